@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.20)
+project(weir VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "An Apache Iceberg catalog whose main branch cannot take unaudited data")
+
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+option(WEIR_TESTS "Build the unit tests" ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -fstack-protector-strong -ffunction-sections)
+add_link_options(-Wl,--gc-sections)
+if(WEIR_SANITIZE)
+  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(library jansson libcurl libmicrohttpd libsodium libzstd lmdb snappy yaml-0.1 zlib)
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+
+# Gives `target` an include folder that shows its own source folder and nothing else, so that a
+# layer can include only the layers that it links.
+function(weir_expose target folder)
+  set(view ${PROJECT_BINARY_DIR}/layers/${target})
+  get_filename_component(parent ${view}/${folder} DIRECTORY)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${view}>)
+endfunction()
+
+# weir_layer(NAME FOLDER [LIBRARY...]): the static library weir_NAME, of the C files below FOLDER.
+function(weir_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.[ch])
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(weir_${name} STATIC ${sources})
+  set_target_properties(weir_${name} PROPERTIES LINKER_LANGUAGE C)
+  weir_expose(weir_${name} ${folder})
+  target_link_libraries(weir_${name} PUBLIC ${ARGN})
+endfunction()
+
+weir_layer(base base PkgConfig::jansson PkgConfig::libsodium PkgConfig::yaml-0.1 PkgConfig::libcurl
+           PkgConfig::zlib Threads::Threads m)
+weir_layer(kv storage/kv weir_base PkgConfig::lmdb)
+weir_layer(blob storage/blob weir_base)
+weir_layer(iceberg storage/iceberg weir_blob PkgConfig::libzstd PkgConfig::snappy)
+weir_layer(vcs vcs weir_kv)
+weir_layer(auth coordinator/auth weir_kv)
+weir_layer(catalog coordinator/catalog weir_vcs weir_iceberg)
+weir_layer(audit coordinator/audit weir_catalog)
+weir_layer(gate coordinator/gate weir_audit weir_auth)
+weir_layer(api coordinator/api weir_gate PkgConfig::libmicrohttpd)
+add_subdirectory(coordinator/server)
+add_subdirectory(clients)
+
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

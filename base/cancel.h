@@ -1,0 +1,18 @@
+/* Tells long work that nobody wants it any more. Any thread may cancel or check. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdatomic.h>
+
+/* Zero never fires. */
+struct cancel {
+    atomic_bool requested;
+    int64_t deadline;                 /* on clock_monotonic(); 0 for none */
+    bool (*abandoned)(void *context); /* optional: whether the client has gone */
+    void *context;
+};
+
+void cancel_request(struct cancel *cancel);
+/* ERR_CANCELLED or ERR_DEADLINE once it has fired. `cancel` may be NULL. */
+enum err cancel_check(struct cancel *cancel, struct error *err) MUST_CHECK;

@@ -1,0 +1,15 @@
+/* The server's log: one JSON object a line. Silent until log_start(), so libraries never print. */
+#pragma once
+
+#include "base/macros.h"
+
+enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR };
+
+/* Call before other threads start. */
+void log_start(int descriptor, enum log_level least);
+/* Tags this thread's lines with a request or job id, which is borrowed; NULL ends that. */
+void log_set_request(const char *id);
+
+/* `event` is a fixed word; the rest are pairs of key and text. A NULL text is left out. */
+#define log_event(level, event, ...) log_write((level), (event), (const char *const[]){__VA_ARGS__, NULL})
+void log_write(enum log_level level, const char *event, const char *const *pairs);

@@ -1,0 +1,23 @@
+/* Content ids: BLAKE2b-256 of some bytes. */
+#pragma once
+
+#include "base/slice.h"
+
+enum { OID_SIZE = 32, OID_SHORT_DIGITS = 12 };
+
+/* All zeros stands for none. */
+struct oid {
+    uint8_t bytes[OID_SIZE];
+};
+
+struct oid_text {
+    char text[(2 * OID_SIZE) + 1];
+};
+
+struct oid oid_of(struct slice bytes);
+bool oid_equal(const struct oid *a, const struct oid *b);
+bool oid_is_zero(const struct oid *id);
+struct oid_text oid_hex(const struct oid *id);
+struct oid_text oid_short(const struct oid *id);
+/* Exactly 64 digits; `hex` may be NULL. */
+bool oid_parse(struct oid *id, const char *hex) MUST_CHECK;

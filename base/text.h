@@ -1,0 +1,29 @@
+/* Small operations on UTF-8 text, and its encodings of bytes. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Either may be NULL; two NULLs are equal. */
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* Well-formed UTF-8 without NUL. */
+bool text_is_utf8(struct slice bytes);
+/* `*` in the pattern stands for any run of characters. */
+bool text_matches(const char *pattern, const char *text);
+/* A whole decimal integer and nothing else. */
+bool text_to_int(int64_t *value, const char *text) MUST_CHECK;
+/* The word that `typed` most likely meant, or NULL if none is close. */
+const char *text_nearest(const char *typed, const char *const *words, size_t count);
+
+/* Writes control characters, and those that reorder text, as escapes: safe in a terminal or a log. */
+void text_add_printable(struct buf *out, const char *text);
+void text_add_hex(struct buf *out, struct slice bytes);
+/* Exactly `size` bytes from twice as many digits. */
+bool text_from_hex(void *bytes, size_t size, const char *hex) MUST_CHECK;
+void text_add_base64(struct buf *out, struct slice bytes);
+bool text_from_base64(struct buf *out, const char *base64) MUST_CHECK;
+/* Escapes all but the unreserved characters of a URL. */
+void text_add_percent(struct buf *out, const char *text);
+/* False for a broken escape. */
+bool text_from_percent(struct buf *out, struct slice encoded, bool plus_is_space) MUST_CHECK;

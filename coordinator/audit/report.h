@@ -1,0 +1,57 @@
+/* What an audit found. */
+#pragma once
+
+#include "base/json.h"
+#include "base/oid.h"
+
+enum outcome { OUTCOME_PASS, OUTCOME_WARN, OUTCOME_FAIL, OUTCOME_ERROR, OUTCOME_NOT_EVALUATED, OUTCOME_WAIVED };
+
+enum evidence { EVIDENCE_NONE, EVIDENCE_STATISTICS, EVIDENCE_INCREMENTAL, EVIDENCE_SCAN, EVIDENCE_REUSED, EVIDENCE_EXTERNAL };
+
+/* Texts that do not apply are NULL. */
+struct check_result {
+    const char *id;    /* `table:name`, as users write it */
+    const char *table; /* where it is declared (base/name.h) */
+    const char *name;
+    const char *kind;
+    struct oid digest; /* of the resolved check */
+    struct oid inputs; /* of that, the window and the state of each table that it read */
+    enum outcome outcome;
+    bool blocks; /* fail, error and not_evaluated do, except a cold start that the contract allows */
+    const char *measured, *threshold;
+    const char *message; /* one sentence; it holds no value from any row */
+    enum evidence evidence;
+    int64_t files_read, bytes_read;
+    const char *reporter; /* of an external result */
+    json_t *details;      /* periods judged, history, an external tool's tests */
+    json_t *samples;      /* {"columns": [...], "rows": [[...]]} */
+    const char *sql;      /* finds all the failing rows */
+};
+
+/* A table whose value the candidate changes. */
+struct table_result {
+    const char *name;
+    struct oid state_before, state_after; /* zero where it is absent; equal if only metadata changed */
+    bool unchecked;                       /* its state changed, and no check reads it */
+    bool compacted;                       /* all its new snapshots say `replace` */
+};
+
+struct audit_report {
+    int64_t time_us; /* the pinned clock */
+    int64_t duration_us;
+    VEC(struct table_result) tables;
+    VEC(struct check_result) checks;
+};
+
+const char *outcome_name(enum outcome outcome);
+size_t report_count_blocking(const struct audit_report *report);
+
+enum report_form {
+    REPORT_FULL,
+    REPORT_RECEIPT, /* nothing taken from rows */
+};
+
+/* A new reference: {time, duration_ms, passed, tables: [{table, state_before, state_after, unchecked,
+ * compacted}], checks: [{id, table, name, kind, digest, inputs, outcome, blocks, measured, threshold,
+ * message, evidence, files_read, bytes_read, reporter, details, samples, sql}]}. */
+json_t *report_json(const struct audit_report *report, enum report_form form);

@@ -1,0 +1,16 @@
+/* Who is asking. Filled from a token before any handler runs. */
+#pragma once
+
+/* Each role may do all that those before it may. */
+enum role {
+    ROLE_READER,   /* sees published commits */
+    ROLE_WRITER,   /* sees and makes work branches, audits, publishes */
+    ROLE_REVIEWER, /* approves and rejects */
+    ROLE_ADMIN,    /* manages users and the server */
+};
+
+struct caller {
+    const char *user;
+    enum role role;
+    const char *only_branch; /* if set, the token writes this branch and does nothing else but read */
+};

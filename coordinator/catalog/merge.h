@@ -1,0 +1,53 @@
+/* Replays one side's changes to namespaces, tables and views on another.
+ *
+ * No data file is copied or rewritten. What cannot be proved safe is a conflict. */
+#pragma once
+
+#include "coordinator/catalog/catalog.h"
+#include "vcs/merge.h"
+
+struct conflict {
+    const char *key;   /* a tree key */
+    const char *cause; /* a sentence without the name */
+    const char *way_out;
+};
+typedef VEC(struct conflict) conflict_list;
+
+/* A user's decision about one name, which overrides the merge. */
+struct merge_choice {
+    const char *name;
+    enum merge_side { TAKE_SOURCE, TAKE_TARGET, TAKE_GIVEN } side;
+    struct slice given; /* a content value, for TAKE_GIVEN */
+};
+typedef VEC(struct merge_choice) merge_choice_list;
+
+struct merge_options {
+    /* The target is protected: each changed table gains one snapshot, dated `now_us`, that holds the
+     * net change in live files, and its history and id counters only grow. */
+    bool publishing;
+    bool keep_history; /* but a table that is new to the target keeps its snapshots */
+    int64_t now_us;
+    merge_choice_list choices;
+};
+
+struct merge_notes {
+    conflict_list conflicts;
+    text_list discarded;    /* a sentence for each change that a choice threw away */
+    text_list kept_history; /* tables whose earlier snapshots came along unaudited */
+};
+
+/* Applies the plan's KEY_CONTENT entries to `target`. Conflicts are noted, all of them, and are no
+ * error; the draft is then of no use. */
+enum err catalog_merge(struct merge_notes *notes, struct catalog *catalog, struct draft *target, const struct merge_plan *plan, const struct merge_options *options, struct error *err) MUST_CHECK;
+
+/* Makes a direct write's changes fit for a protected branch, or refuses them: each changed file must
+ * be readable and agree with its value, and a table that would bring along snapshots to travel to,
+ * other than its current one, is reduced to its net change. */
+enum err catalog_admit(struct merge_notes *notes, struct catalog *catalog, struct draft *draft, const struct merge_options *options, struct error *err) MUST_CHECK;
+
+/* Gives `table` the schema and rows of `staging`, which is dropped. Where field ids agree, `table`
+ * keeps its UUID and history. */
+enum err catalog_swap(struct catalog *catalog, struct draft *draft, const char *staging, const char *table, struct error *err) MUST_CHECK;
+/* Makes an Iceberg table branch, tag or staged snapshot (by id or `wap.id`) current, as the engine's
+ * own publish would. */
+enum err catalog_promote(struct catalog *catalog, struct draft *draft, const char *table, const char *staged, struct error *err) MUST_CHECK;

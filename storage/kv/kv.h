@@ -1,0 +1,68 @@
+/* All of the server's durable state: ordered tables of bytes in one LMDB file.
+ *
+ * One writer runs the waiting jobs in turn and makes them durable together. A job is atomic: if it
+ * fails, none of its writes stay. A `struct kv` is either the store or, inside a job, that job's
+ * transaction. Through the store each read sees the latest durable state and each write is a job of
+ * its own. No handle pins a snapshot between calls, so the map can always grow. */
+#pragma once
+
+#include "base/arena.h"
+
+struct kv;
+
+/* Each table has one owner, named beside it. Their names, not their numbers, are stored. */
+enum kv_table {
+    KV_META,      /* vcs: format version, catalog id, counters */
+    KV_OBJECTS,   /* vcs: objects by rising position */
+    KV_COMMITS,   /* vcs: commit id to position */
+    KV_REFS,      /* vcs */
+    KV_MOVES,     /* vcs: signed moves of protected refs */
+    KV_PUBLISHED, /* vcs: commits that a protected branch has shown */
+    KV_USERS,     /* auth */
+    KV_TOKENS,    /* auth */
+    KV_RESULTS,   /* audit: results by check and table states */
+    KV_METRICS,   /* audit: published values of metrics */
+    KV_BRANCHES,  /* gate: what is known about work branches */
+    KV_TRASH,     /* gate: heads of deleted and reset branches */
+    KV_RELEASES,  /* gate: which commit published which source */
+    KV_JOBS,      /* gate */
+    KV_REVIEWS,   /* gate */
+    KV_OUTBOX,    /* events */
+    KV_REQUESTS,  /* api: replies by idempotency key */
+    KV_SETTINGS,  /* api: Nessie's repository configuration */
+    KV_TABLE_COUNT
+};
+
+enum { KV_MAX_KEY = 511 };
+
+/* Opens the store in `folder`, for this process alone: ERR_BUSY if another has it. */
+enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *err) MUST_CHECK;
+/* Finishes the waiting jobs first. */
+void kv_close(struct kv *kv);
+
+/* A copy with a NUL after it, or an absent slice. */
+enum err kv_get(struct slice *value, struct arena *arena, struct kv *kv, enum kv_table table, struct slice key, struct error *err) MUST_CHECK;
+enum err kv_put(struct kv *kv, enum kv_table table, struct slice key, struct slice value, struct error *err) MUST_CHECK;
+/* An absent key is no error. */
+enum err kv_delete(struct kv *kv, enum kv_table table, struct slice key, struct error *err) MUST_CHECK;
+
+struct kv_entry {
+    struct slice key, value; /* copies, each with a NUL after it */
+};
+typedef VEC(struct kv_entry) kv_entry_list;
+
+struct kv_range {
+    struct slice prefix;
+    struct slice after; /* resume past this key, in the direction of travel */
+    size_t limit;       /* 0 for all */
+    bool backwards;
+};
+
+enum err kv_list(kv_entry_list *entries, struct arena *arena, struct kv *kv, enum kv_table table, const struct kv_range *range, struct error *err) MUST_CHECK;
+
+/* Does no network or warehouse I/O. It may run on another thread, and more than once, so it sets
+ * its outputs afresh each time and has no other effect. */
+typedef enum err (*kv_job)(struct kv *txn, void *context, struct error *err);
+
+/* Returns once the job's writes are durable. Given a transaction, it runs the job as part of it. */
+enum err kv_write(struct kv *kv, kv_job job, void *context, struct error *err) MUST_CHECK;

@@ -1,0 +1,31 @@
+/* The commit graph of one catalog: its store and the key that signs for it.
+ *
+ * Like `struct kv`, a `struct repo` is either the repository or a transaction in it. Objects never
+ * change, so reading them needs no transaction. */
+#pragma once
+
+#include "base/oid.h"
+#include "storage/kv/kv.h"
+
+struct repo;
+
+/* Names an object. The position only finds it in this store: it enters no hash, bundle or API. */
+struct link {
+    struct oid id;
+    uint64_t position;
+};
+
+/* Creates the store and a signing key in a server's folder, with the default branch at the root. */
+enum err repo_create(struct repo **repo, const char *folder, struct error *err) MUST_CHECK;
+/* A store of an unknown format version is refused untouched. */
+enum err repo_open(struct repo **repo, const char *folder, struct error *err) MUST_CHECK;
+void repo_close(struct repo *repo);
+
+/* The store, or the transaction, for state that lives beside the graph. */
+struct kv *repo_kv(struct repo *repo);
+/* Random; every signature covers it. */
+const struct oid *repo_catalog_id(const struct repo *repo);
+
+/* As kv_job and kv_write(). */
+typedef enum err (*repo_job)(struct repo *txn, void *context, struct error *err);
+enum err repo_write(struct repo *repo, repo_job job, void *context, struct error *err) MUST_CHECK;
