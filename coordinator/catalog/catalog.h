@@ -5,9 +5,9 @@
 
 #include "coordinator/catalog/content.h"
 #include "storage/blob/blob.h"
+#include "storage/iceberg/metadata.h"
 
 struct catalog;
-struct table_metadata;
 
 enum err catalog_open(struct catalog **catalog, struct repo *repo, struct blobs *blobs, size_t cache_bytes, struct error *err) MUST_CHECK;
 void catalog_close(struct catalog *catalog);
@@ -17,6 +17,13 @@ struct blobs *catalog_blobs(const struct catalog *catalog);
 /* A table's metadata, shared and unchanging, held until `arena` is freed. ERR_CORRUPT if the file
  * does not have the content's hash. */
 enum err catalog_read_table(const struct table_metadata **metadata, struct arena *arena, struct catalog *catalog, const struct content *table, struct error *err) MUST_CHECK;
-/* Writes `metadata` to a new file that follows `previous` (NULL for a new table), and points `table`
- * at it, keeping its id or giving it one. */
-enum err catalog_write_table(struct content *table, struct arena *arena, struct catalog *catalog, const struct table_metadata *metadata, const struct content *previous, struct error *err) MUST_CHECK;
+/* Finishes `builder`, writes it to a new file and points `table` at that, keeping its id or giving
+ * it one. Properties that would let an engine delete another branch's files are overridden.
+ * `written` may be NULL; otherwise it is held as long as the builder. */
+enum err catalog_write_table(struct content *table, const struct table_metadata **written, struct arena *arena, struct catalog *catalog, struct metadata_builder *builder, struct error *err) MUST_CHECK;
+
+/* Sets the `hash` of a table or view whose location a client gave, and leaves the rest alone. The
+ * hash is zero if the file is absent or outside the warehouses; other failures are errors. */
+enum err catalog_adopt(struct content *content, struct catalog *catalog, struct error *err) MUST_CHECK;
+/* ERR_INVALID unless the file of a table or view is readable and has the ids that `content` has. */
+enum err catalog_check_content(struct catalog *catalog, const struct content *content, struct error *err) MUST_CHECK;
