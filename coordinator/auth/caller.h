@@ -1,6 +1,8 @@
 /* Who is asking. Filled from a token before any handler runs. */
 #pragma once
 
+#include "base/macros.h"
+
 /* Each role may do all that those before it may. */
 enum role {
     ROLE_READER,   /* sees published commits */
@@ -13,4 +15,5 @@ struct caller {
     const char *user;
     enum role role;
     const char *only_branch; /* if set, the token writes this branch and does nothing else but read */
+    int64_t expires_us;      /* when the token does; 0 for never */
 };
