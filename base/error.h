@@ -69,7 +69,7 @@ const char *error_message(const struct error *err);
 const char *error_hint(const struct error *err);
 
 /* Replaces what `err` holds and yields `code`. The arguments may point into `err`. */
-#define error_set(err, code, ...) (error_format((err), (code), __VA_ARGS__), (enum err)(code))
+#define error_set(err, code, ...) (error_format((err), (code), __VA_ARGS__), (code))
 #define error_memory(err) error_set((err), ERR_MEMORY, "out of memory")
 void error_format(struct error *err, enum err code, const char *format, ...) PRINTF_LIKE(3, 4);
 
