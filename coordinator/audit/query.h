@@ -1,0 +1,21 @@
+/* A user's SELECT over the tables of one state of the catalog. */
+#pragma once
+
+#include "coordinator/audit/engine/session.h"
+#include "coordinator/catalog/catalog.h"
+
+enum { QUERY_DEFAULT_ROWS = 1000, QUERY_MAX_ROWS = 1000000 };
+
+struct query_request {
+    struct catalog *catalog;
+    struct engines *engines;
+    struct draft *draft; /* the state to read; results live in its arena */
+    struct cancel *cancel;
+};
+
+/* `*answer` is {columns, rows, truncated}. A `limit` of 0 is QUERY_DEFAULT_ROWS. */
+enum err query_run(json_t **answer, const struct query_request *request, const char *sql, int64_t limit, struct error *err) MUST_CHECK;
+
+/* The table that SQL means by `typed` (base/name.h): the one spelled so, else the only one that
+ * differs just in letter case. ERR_NO_TABLE if there is none. */
+enum err query_find_table(const char **name, struct content *table, struct draft *draft, const char *typed, struct error *err) MUST_CHECK;
