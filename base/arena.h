@@ -50,7 +50,7 @@ void arena_absorb(struct arena *arena, struct arena *from);
 
 /* Declares `item` as a pointer to each element in turn. */
 #define VEC_EACH(item, vec) \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 bool arena_make_room(struct arena *arena, void *items_field, size_t count, size_t *capacity, size_t size) MUST_CHECK;
 

@@ -1,7 +1,7 @@
 /* Outgoing HTTP, for the client library, S3, Trino and webhooks.
  *
- * Only http and https are spoken, no redirect is followed, and a loopback address is never sent to a
- * proxy. Any thread may call; connections are kept for reuse. */
+ * Only http and https are spoken, no redirect is followed, and a loopback address is never sent to
+ * a proxy. Any thread may call; connections are kept for reuse. */
 #pragma once
 
 #include "base/buf.h"
@@ -12,7 +12,8 @@ enum { HTTP_DEFAULT_MOST = 256 << 20 };
 struct http_client;
 
 /* `ca_file` is copied; NULL trusts the system's authorities. */
-enum err http_client_open(struct http_client **client, const char *ca_file, struct error *err) MUST_CHECK;
+enum err http_client_open(struct http_client **client, const char *ca_file, struct error *err)
+    MUST_CHECK;
 /* Takes NULL. No call may be under way. */
 void http_client_close(struct http_client *client);
 
@@ -59,7 +60,8 @@ struct http_reply {
 /* Any status is success. ERR_UNREACHABLE: no whole reply came, or not in time. ERR_LIMIT: it is
  * larger than `most`. ERR_INVALID: a bad URL or header. ERR_VERIFY: the certificate is not trusted.
  * Messages name the host alone, since a path or query may be a secret. */
-enum err http_send(struct http_reply *reply, struct arena *arena, struct http_client *client, const struct http_call *call, struct error *err) MUST_CHECK;
+enum err http_send(struct http_reply *reply, struct arena *arena, struct http_client *client,
+                   const struct http_call *call, struct error *err) MUST_CHECK;
 
 /* The first header of that name, in any letter case, or NULL. */
 const char *http_reply_header(const struct http_reply *reply, const char *name);

@@ -1,8 +1,9 @@
 /* Files in the warehouses, local or on S3, named by their Iceberg locations.
  *
  * No call touches a location outside the configured warehouses, whoever names it and however it is
- * spelled: that is ERR_FORBIDDEN. `/x`, `file:/x` and `file:///x` are one place, as are `s3:`, `s3a:`
- * and `s3n:`. Any thread may call. */
+ * spelled: that is ERR_FORBIDDEN. `/x`, `file:/x` and `file:///x` are one place, as are `s3:`,
+ * `s3a:` and `s3n:`. Below a local warehouse's root, symbolic links, FIFOs and devices are
+ * ERR_FORBIDDEN too. Any thread may call. */
 #pragma once
 
 #include "base/arena.h"
@@ -22,8 +23,9 @@ struct warehouse {
     struct s3_settings s3;
 };
 
-/* Borrows `warehouses`; the first is where new tables go. */
-enum err blobs_open(struct blobs **blobs, const struct warehouse *warehouses, size_t count, struct error *err) MUST_CHECK;
+/* Borrows `warehouses`; the first is where new tables go. Creates local ones' folders. */
+enum err blobs_open(struct blobs **blobs, const struct warehouse *warehouses, size_t count,
+                    struct error *err) MUST_CHECK;
 void blobs_close(struct blobs *blobs);
 const struct warehouse *blobs_warehouses(size_t *count, const struct blobs *blobs);
 
@@ -33,14 +35,19 @@ struct blob_place {
     const char *local_path; /* NULL unless the warehouse is local */
 };
 
-enum err blob_locate(struct blob_place *place, struct arena *arena, struct blobs *blobs, const char *location, struct error *err) MUST_CHECK;
+/* The file need not exist. */
+enum err blob_locate(struct blob_place *place, struct arena *arena, struct blobs *blobs,
+                     const char *location, struct error *err) MUST_CHECK;
 
 /* A NUL follows the bytes. ERR_NO_FILE if absent, ERR_LIMIT if larger than `most`. */
-enum err blob_read(struct slice *bytes, struct arena *arena, struct blobs *blobs, const char *location, size_t most, struct error *err) MUST_CHECK;
+enum err blob_read(struct slice *bytes, struct arena *arena, struct blobs *blobs,
+                   const char *location, size_t most, struct error *err) MUST_CHECK;
 /* Exactly `size` bytes; ERR_CORRUPT if the file ends sooner. */
-enum err blob_read_range(void *bytes, struct blobs *blobs, const char *location, int64_t offset, size_t size, struct error *err) MUST_CHECK;
+enum err blob_read_range(void *bytes, struct blobs *blobs, const char *location, int64_t offset,
+                         size_t size, struct error *err) MUST_CHECK;
 /* Creates a file under a fresh name, durably. */
-enum err blob_write(struct blobs *blobs, const char *location, struct slice bytes, struct error *err) MUST_CHECK;
+enum err blob_write(struct blobs *blobs, const char *location, struct slice bytes,
+                    struct error *err) MUST_CHECK;
 /* An absent file is no error. */
 enum err blob_delete(struct blobs *blobs, const char *location, struct error *err) MUST_CHECK;
 
@@ -49,9 +56,11 @@ struct blob_info {
     int64_t size, modified_us;
 };
 
-enum err blob_stat(struct blob_info *info, struct arena *arena, struct blobs *blobs, const char *location, struct error *err) MUST_CHECK;
+enum err blob_stat(struct blob_info *info, struct arena *arena, struct blobs *blobs,
+                   const char *location, struct error *err) MUST_CHECK;
 
 /* `info` lives for the call. */
 typedef enum err (*blob_visitor)(const struct blob_info *info, void *context, struct error *err);
-/* Every file below a folder. */
-enum err blob_list(struct blobs *blobs, const char *folder, blob_visitor visit, void *context, struct error *err) MUST_CHECK;
+/* Every file below a folder, in no order; none if the folder is absent. */
+enum err blob_list(struct blobs *blobs, const char *folder, blob_visitor visit, void *context,
+                   struct error *err) MUST_CHECK;

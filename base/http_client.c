@@ -1,0 +1,355 @@
+#include "base/http_client.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/mem.h"
+#include "base/text.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <sodium.h>
+#include <strings.h>
+
+enum { MOST_IDLE = 32 };
+#define DEFAULT_CONNECT_TIMEOUT_US (10 * SECOND_US)
+
+/* Each idle handle holds its own open connections. */
+struct http_client {
+    char *ca_file;
+    pthread_mutex_t mutex;
+    CURL *idle[MOST_IDLE];
+    size_t idle_count;
+};
+
+struct transfer {
+    struct http_client *client;
+    const struct http_call *call;
+    struct arena *arena;
+    CURL *curl;
+    CURLU *url;
+    char *host, *port;
+    struct curl_slist *headers;
+    struct buf body;
+    size_t most;
+    bool too_large;
+    curl_off_t moved;
+    int64_t moved_at;
+    bool stalled;
+    CURLcode refused; /* the first option that libcurl did not take */
+    char detail[CURL_ERROR_SIZE];
+};
+
+#define SET(transfer, option, value)                                                               \
+    note_option((transfer), curl_easy_setopt((transfer)->curl, (option), (value)))
+
+static void note_option(struct transfer *transfer, CURLcode code)
+{
+    if (transfer->refused == CURLE_OK)
+        transfer->refused = code;
+}
+
+static CURLcode started;
+
+static void start_libcurl(void)
+{
+    started = curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+enum err http_client_open(struct http_client **client, const char *ca_file, struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, start_libcurl);
+    if (started != CURLE_OK)
+        return error_set(err, ERR_INTERNAL, "cannot start libcurl: %s",
+                         curl_easy_strerror(started));
+
+    struct http_client *opened = mem_zeroed(1, sizeof(*opened));
+    TRY_ALLOC(opened);
+    opened->ca_file = ca_file ? mem_strdup(ca_file) : NULL;
+    if (ca_file && !opened->ca_file) {
+        mem_free(opened);
+        return error_memory(err);
+    }
+    pthread_mutex_init(&opened->mutex, NULL);
+    *client = opened;
+    return OK;
+}
+
+void http_client_close(struct http_client *client)
+{
+    if (!client)
+        return;
+    for (size_t i = 0; i < client->idle_count; i++)
+        curl_easy_cleanup(client->idle[i]);
+    pthread_mutex_destroy(&client->mutex);
+    mem_free(client->ca_file);
+    mem_free(client);
+}
+
+static CURL *take_idle(struct http_client *client)
+{
+    LOCKED(&client->mutex);
+    return client->idle_count > 0 ? client->idle[--client->idle_count] : NULL;
+}
+
+static bool keep_idle(struct http_client *client, CURL *curl)
+{
+    curl_easy_reset(curl);
+    LOCKED(&client->mutex);
+    if (client->idle_count == MOST_IDLE)
+        return false;
+    client->idle[client->idle_count++] = curl;
+    return true;
+}
+
+static void transfer_free(struct transfer *transfer)
+{
+    if (transfer->curl && !keep_idle(transfer->client, transfer->curl))
+        curl_easy_cleanup(transfer->curl);
+    curl_slist_free_all(transfer->headers);
+    curl_url_cleanup(transfer->url);
+    curl_free(transfer->host);
+    curl_free(transfer->port);
+    buf_free(&transfer->body);
+}
+
+/* libcurl has already brought numeric hosts to their usual form. */
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    const char *last_label = strrchr(host, '.');
+
+    if (inet_pton(AF_INET, host, &address) == 1)
+        return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+    return strcasecmp(last_label ? last_label + 1 : host, "localhost") == 0 ||
+           strcmp(host, "[::1]") == 0;
+}
+
+static enum err set_url(struct transfer *transfer, struct error *err)
+{
+    const char *url = transfer->call->url;
+
+    if (strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
+        return error_set(err, ERR_INVALID, "the URL must begin with http:// or https://");
+    transfer->url = curl_url();
+    TRY_ALLOC(transfer->url);
+
+    CURLUcode code = curl_url_set(transfer->url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
+    if (code == CURLUE_OK)
+        code = curl_url_get(transfer->url, CURLUPART_HOST, &transfer->host, 0);
+    if (code == CURLUE_OK)
+        code = curl_url_get(transfer->url, CURLUPART_PORT, &transfer->port, CURLU_DEFAULT_PORT);
+    if (code != CURLUE_OK)
+        return error_set(err, ERR_INVALID, "the URL is malformed: %s", curl_url_strerror(code));
+
+    SET(transfer, CURLOPT_CURLU, transfer->url);
+    SET(transfer, CURLOPT_PATH_AS_IS, 1L);
+    if (is_loopback(transfer->host))
+        SET(transfer, CURLOPT_PROXY, "");
+    return OK;
+}
+
+static enum err add_line(struct transfer *transfer, const char *line, struct error *err)
+{
+    struct curl_slist *longer = curl_slist_append(transfer->headers, line);
+
+    TRY_ALLOC(longer);
+    transfer->headers = longer;
+    return OK;
+}
+
+static enum err add_header(struct transfer *transfer, const char *name, const char *prefix,
+                           const char *value, struct error *err)
+{
+    BUF(line);
+
+    if (!value)
+        return OK;
+    if (!*name || strpbrk(name, ": \t\r\n"))
+        return error_set(err, ERR_INVALID, "'%s' cannot be the name of a header", name);
+    if (strpbrk(value, "\r\n"))
+        return error_set(err, ERR_INVALID, "the header %s cannot hold a line break", name);
+    /* libcurl's spelling of an empty header ends in a semicolon. */
+    buf_printf(&line, "%s%s%s%s", name, *prefix || *value ? ": " : ";", prefix, value);
+    TRY(buf_check(&line, err));
+    return add_line(transfer, line.data, err);
+}
+
+static enum err set_signing(struct transfer *transfer, const struct http_signing *signing,
+                            struct error *err)
+{
+    struct slice body = transfer->call->body;
+    uint8_t hash[crypto_hash_sha256_BYTES];
+    char hex[(2 * sizeof(hash)) + 1];
+    BUF(scope);
+
+    crypto_hash_sha256(hash, body.data, body.size);
+    sodium_bin2hex(hex, sizeof(hex), hash, sizeof(hash));
+    TRY(add_header(transfer, "x-amz-content-sha256", "", hex, err));
+    TRY(add_header(transfer, "x-amz-security-token", "", signing->session_token, err));
+
+    buf_printf(&scope, "aws:amz:%s:%s", signing->region, signing->service);
+    TRY(buf_check(&scope, err));
+    SET(transfer, CURLOPT_AWS_SIGV4, scope.data);
+    SET(transfer, CURLOPT_USERNAME, signing->access_key_id);
+    SET(transfer, CURLOPT_PASSWORD, signing->secret_access_key);
+    return OK;
+}
+
+static enum err set_request(struct transfer *transfer, struct error *err)
+{
+    const struct http_call *call = transfer->call;
+    const char *method = call->method ? call->method : "GET";
+    const char *content_type = call->content_type;
+
+    SET(transfer, CURLOPT_CUSTOMREQUEST, method);
+    SET(transfer, CURLOPT_NOBODY, (long)text_equal(method, "HEAD"));
+    if (call->body.data || text_equal(method, "POST") || text_equal(method, "PUT")) {
+        SET(transfer, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.size);
+        SET(transfer, CURLOPT_POSTFIELDS, call->body.data ? (const char *)call->body.data : "");
+        content_type = content_type ? content_type : "application/octet-stream";
+    }
+    TRY(add_header(transfer, "Content-Type", "", content_type, err));
+    TRY(add_header(transfer, "Authorization", "Bearer ", call->bearer, err));
+    for (size_t i = 0; i < call->header_count; i++)
+        TRY(add_header(transfer, call->headers[i].name, "", call->headers[i].value, err));
+    if (call->signing)
+        TRY(set_signing(transfer, call->signing, err));
+    SET(transfer, CURLOPT_HTTPHEADER, transfer->headers);
+    return OK;
+}
+
+static size_t on_body(char *bytes, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+
+    transfer->too_large = size * count > transfer->most - transfer->body.size;
+    if (transfer->too_large)
+        return 0;
+    buf_add(&transfer->body, bytes, size * count);
+    return transfer->body.failed ? 0 : size * count;
+}
+
+/* Called at least once a second. */
+static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent)
+{
+    struct transfer *transfer = context;
+    int64_t patience = transfer->call->stall_timeout_us;
+    ERROR(fired);
+
+    (void)to_get, (void)to_send;
+    if (got + sent != transfer->moved) {
+        transfer->moved = got + sent;
+        transfer->moved_at = clock_monotonic();
+    }
+    transfer->stalled = patience > 0 && clock_monotonic() - transfer->moved_at > patience;
+    return transfer->stalled || cancel_check(transfer->call->cancel, &fired) != OK;
+}
+
+static long milliseconds(int64_t duration_us)
+{
+    return (long)((duration_us + MILLISECOND_US - 1) / MILLISECOND_US);
+}
+
+static void set_transport(struct transfer *transfer)
+{
+    const struct http_call *call = transfer->call;
+    int64_t connect_us =
+        call->connect_timeout_us ? call->connect_timeout_us : DEFAULT_CONNECT_TIMEOUT_US;
+
+    SET(transfer, CURLOPT_ERRORBUFFER, transfer->detail);
+    SET(transfer, CURLOPT_NOSIGNAL, 1L);
+    SET(transfer, CURLOPT_USERAGENT, "weir/" WEIR_VERSION);
+    SET(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
+    SET(transfer, CURLOPT_FRESH_CONNECT, (long)call->at_most_once);
+    SET(transfer, CURLOPT_CONNECTTIMEOUT_MS, milliseconds(connect_us));
+    SET(transfer, CURLOPT_TIMEOUT_MS, milliseconds(call->timeout_us));
+    SET(transfer, CURLOPT_WRITEFUNCTION, on_body);
+    SET(transfer, CURLOPT_WRITEDATA, transfer);
+    SET(transfer, CURLOPT_XFERINFOFUNCTION, on_progress);
+    SET(transfer, CURLOPT_XFERINFODATA, transfer);
+    SET(transfer, CURLOPT_NOPROGRESS, (long)(!call->cancel && !call->stall_timeout_us));
+    if (transfer->client->ca_file) {
+        SET(transfer, CURLOPT_CAINFO, transfer->client->ca_file);
+        /* Some TLS back ends have no folder of authorities to turn off. */
+        (void)curl_easy_setopt(transfer->curl, CURLOPT_CAPATH, NULL);
+    }
+}
+
+static enum err explain(const struct transfer *transfer, CURLcode code, struct error *err)
+{
+    const char *host = transfer->host, *port = transfer->port;
+    const char *cause = transfer->detail[0] ? transfer->detail : curl_easy_strerror(code);
+
+    TRY(cancel_check(transfer->call->cancel, err));
+    if (code == CURLE_OUT_OF_MEMORY || transfer->body.failed)
+        return error_memory(err);
+    if (transfer->too_large)
+        return error_set(err, ERR_LIMIT, "the reply from %s:%s is larger than %zu bytes", host,
+                         port, transfer->most);
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return error_set(err, ERR_VERIFY, "the certificate of %s:%s is not trusted: %s", host, port,
+                         cause);
+    if (code == CURLE_SSL_CACERT_BADFILE)
+        return error_set(err, ERR_INVALID, "cannot use the CA file: %s", cause);
+    return error_set(err, ERR_UNREACHABLE, "no answer from %s:%s: %s", host, port,
+                     transfer->stalled ? "the transfer stalled" : cause);
+}
+
+static enum err collect(struct http_reply *reply, struct transfer *transfer, struct error *err)
+{
+    struct curl_header *header = NULL;
+    long status = 0;
+
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    reply->status = (int)status;
+    while ((header = curl_easy_nextheader(transfer->curl, CURLH_HEADER, -1, header))) {
+        struct http_header copy = {arena_strdup(transfer->arena, header->name),
+                                   arena_strdup(transfer->arena, header->value)};
+
+        TRY_ALLOC(copy.name && copy.value && VEC_PUSH(transfer->arena, &reply->headers, copy));
+    }
+    return buf_finish_slice(&reply->body, &transfer->body, transfer->arena, err);
+}
+
+enum err http_send(struct http_reply *reply, struct arena *arena, struct http_client *client,
+                   const struct http_call *call, struct error *err)
+{
+    CLEANUP(transfer_free) struct transfer transfer = {
+        .client = client,
+        .call = call,
+        .arena = arena,
+        .curl = take_idle(client),
+        .most = call->most ? call->most : HTTP_DEFAULT_MOST,
+        .moved_at = clock_monotonic(),
+    };
+    long request_bytes = 0;
+
+    *reply = (struct http_reply){0};
+    TRY(cancel_check(call->cancel, err));
+    if (!transfer.curl)
+        transfer.curl = curl_easy_init();
+    TRY_ALLOC(transfer.curl);
+    TRY(set_url(&transfer, err));
+    TRY(set_request(&transfer, err));
+    set_transport(&transfer);
+    if (transfer.refused != CURLE_OK)
+        return error_set(err, ERR_INTERNAL, "libcurl refused an option: %s",
+                         curl_easy_strerror(transfer.refused));
+
+    CURLcode code = curl_easy_perform(transfer.curl);
+    curl_easy_getinfo(transfer.curl, CURLINFO_REQUEST_SIZE, &request_bytes);
+    reply->sent = code == CURLE_OK || request_bytes > 0;
+    return code == CURLE_OK ? collect(reply, &transfer, err) : explain(&transfer, code, err);
+}
+
+const char *http_reply_header(const struct http_reply *reply, const char *name)
+{
+    VEC_EACH(header, &reply->headers) {
+        if (strcasecmp(header->name, name) == 0)
+            return header->value;
+    }
+    return NULL;
+}

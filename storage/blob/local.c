@@ -1,0 +1,276 @@
+/* Warehouses in a local or mounted folder. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "storage/blob/local_path.h"
+#include "storage/blob/location.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A listing holds one descriptor for each level. */
+enum { MOST_LEVELS = 128 };
+
+static enum err absent_is_fine(enum err code, struct error *err)
+{
+    if (code != ERR_NO_FILE)
+        return code;
+    error_clear(err);
+    return OK;
+}
+
+static enum err vet(const struct blob *blob, struct error *err)
+{
+    LOCAL_PATH(path);
+    struct stat status;
+
+    return absent_is_fine(local_path_examine(&status, &path, blob, err), err);
+}
+
+static enum err find_file(struct stat *status, struct local_path *path, const struct blob *blob,
+                          struct error *err)
+{
+    TRY(local_path_examine(status, path, blob, err));
+    if (S_ISDIR(status->st_mode))
+        return error_set(err, ERR_NO_FILE, "'%s' is a folder, not a file", blob->location);
+    return OK;
+}
+
+/* O_NONBLOCK, in case a FIFO has just taken the file's place; pread() then fails. */
+static enum err open_file(int *file, struct stat *status, const struct blob *blob,
+                          struct error *err)
+{
+    LOCAL_PATH(path);
+
+    TRY(find_file(status, &path, blob, err));
+    *file =
+        openat(path.folder, path.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return *file < 0 ? error_errno(err, errno, "cannot open '%s'", blob->location) : OK;
+}
+
+static enum err read_exactly(char *bytes, int file, const struct blob *blob, int64_t offset,
+                             size_t size, struct error *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(file, bytes + done, size - done, offset + (int64_t)done);
+
+        if (got < 0 && errno != EINTR)
+            return error_errno(err, errno, "cannot read '%s'", blob->location);
+        if (got == 0)
+            return error_set(err, ERR_CORRUPT, "'%s' ends before byte %lld", blob->location,
+                             (long long)offset + (long long)size);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return OK;
+}
+
+static enum err read_whole(struct slice *bytes, struct arena *arena, const struct blob *blob,
+                           size_t most, struct error *err)
+{
+    CLEANUP(file_close) int file = -1;
+    struct stat status;
+
+    TRY(open_file(&file, &status, blob, err));
+
+    size_t size = (size_t)status.st_size;
+    if (size > most)
+        return error_set(err, ERR_LIMIT, "'%s' is larger than %zu bytes", blob->location, most);
+
+    char *data = arena_array(arena, size + 1, 1);
+    TRY_ALLOC(data);
+    *bytes = slice_of(data, size);
+    return read_exactly(data, file, blob, 0, size, err);
+}
+
+static enum err read_range(void *bytes, const struct blob *blob, int64_t offset, size_t size,
+                           struct error *err)
+{
+    CLEANUP(file_close) int file = -1;
+    struct stat status;
+
+    TRY(open_file(&file, &status, blob, err));
+    return read_exactly(bytes, file, blob, offset, size, err);
+}
+
+static enum err fill(int file, int folder, const struct blob *blob, struct slice bytes,
+                     struct error *err)
+{
+    TRY(file_write_descriptor(file, bytes, blob->location, err));
+    if (fsync(file) != 0 || fsync(folder) != 0)
+        return error_errno(err, errno, "cannot write '%s'", blob->location);
+    return OK;
+}
+
+static enum err write_new(const struct blob *blob, struct slice bytes, struct error *err)
+{
+    LOCAL_PATH(path);
+
+    TRY(local_path_open(&path, blob, FOLDERS_CREATED, err));
+
+    CLEANUP(file_close) int file =
+        openat(path.folder, path.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0 && errno == EEXIST)
+        return error_set(err, ERR_EXISTS, "'%s' already exists", blob->location);
+    if (file < 0)
+        return error_errno(err, errno, "cannot create '%s'", blob->location);
+
+    enum err code = fill(file, path.folder, blob, bytes, err);
+    if (code != OK)
+        unlinkat(path.folder, path.name, 0);
+    return code;
+}
+
+static enum err unlink_file(const struct blob *blob, struct error *err)
+{
+    LOCAL_PATH(path);
+    struct stat status;
+
+    TRY(find_file(&status, &path, blob, err));
+    if (unlinkat(path.folder, path.name, 0) != 0)
+        return error_errno(err, errno, "cannot delete '%s'", blob->location);
+    return OK;
+}
+
+static enum err remove_file(const struct blob *blob, struct error *err)
+{
+    return absent_is_fine(unlink_file(blob, err), err);
+}
+
+static void describe(struct blob_info *info, const struct stat *status)
+{
+    info->size = status->st_size;
+    info->modified_us = (status->st_mtim.tv_sec * SECOND_US) + (status->st_mtim.tv_nsec / 1000);
+}
+
+static enum err stat_file(struct blob_info *info, const struct blob *blob, struct error *err)
+{
+    LOCAL_PATH(path);
+    struct stat status;
+
+    TRY(find_file(&status, &path, blob, err));
+    describe(info, &status);
+    return OK;
+}
+
+struct listing {
+    struct buf location; /* of the entry at hand */
+    blob_visitor visit;
+    void *context;
+};
+
+static enum err list_folder(struct listing *listing, int parent, const char *name, int level,
+                            struct error *err);
+
+/* What vanishes during a listing is simply not listed. */
+static enum err explain_listing(const struct listing *listing, int number, struct error *err)
+{
+    return number == 0 || number == ENOENT
+               ? OK
+               : error_errno(err, number, "cannot list '%s'", buf_text(&listing->location));
+}
+
+static enum err list_entry(struct listing *listing, int folder, const char *name, int level,
+                           struct error *err)
+{
+    struct stat status;
+
+    buf_printf(&listing->location, "/%s", name);
+    TRY(buf_check(&listing->location, err));
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return explain_listing(listing, errno, err);
+    if (S_ISDIR(status.st_mode))
+        return list_folder(listing, folder, name, level + 1, err);
+    if (!S_ISREG(status.st_mode))
+        return OK;
+
+    struct blob_info info = {.location = buf_text(&listing->location)};
+    describe(&info, &status);
+    return listing->visit(&info, listing->context, err);
+}
+
+static void close_entries(DIR **entries)
+{
+    if (*entries)
+        closedir(*entries);
+}
+
+static enum err list_folder(struct listing *listing, int parent, const char *name, int level,
+                            struct error *err)
+{
+    size_t own_size = listing->location.size;
+
+    if (level > MOST_LEVELS)
+        return error_set(err, ERR_LIMIT, "'%s' is more than %d folders deep",
+                         buf_text(&listing->location), MOST_LEVELS);
+
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    CLEANUP(close_entries) DIR *entries = folder < 0 ? NULL : fdopendir(folder);
+    if (!entries) {
+        int number = errno;
+        file_close(&folder);
+        return explain_listing(listing, number, err);
+    }
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(entries);
+        if (!entry)
+            return explain_listing(listing, errno, err);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            TRY(list_entry(listing, folder, entry->d_name, level, err));
+        buf_set_size(&listing->location, own_size);
+    }
+}
+
+static void listing_free(struct listing *listing)
+{
+    buf_free(&listing->location);
+}
+
+static enum err list(const struct blob *folder, blob_visitor visit, void *context,
+                     struct error *err)
+{
+    CLEANUP(listing_free) struct listing listing = {.visit = visit, .context = context};
+    LOCAL_PATH(path);
+    struct stat status;
+    enum err code = local_path_examine(&status, &path, folder, err);
+
+    if (code != OK || !S_ISDIR(status.st_mode))
+        return absent_is_fine(code, err);
+    buf_printf(&listing.location, "%s%s%s", folder->store->root, *folder->key ? "/" : "",
+               folder->key);
+    TRY(buf_check(&listing.location, err));
+    return list_folder(&listing, path.folder, path.name, 0, err);
+}
+
+static const struct store_kind local_kind = {
+    .vet = vet,
+    .read = read_whole,
+    .read_range = read_range,
+    .write = write_new,
+    .remove = remove_file,
+    .stat = stat_file,
+    .list = list,
+};
+
+/* The root itself may be reached through links, since the operator chose it. */
+enum err local_store_open(struct store *store, struct arena *arena, struct error *err)
+{
+    const char *configured = store->alias + strlen(LOCATION_FILE);
+    char real[PATH_MAX] = "/";
+
+    if (*configured) {
+        TRY(file_make_folders(configured, 0777, err));
+        if (!realpath(configured, real))
+            return error_errno(err, errno, "cannot open '%s'", configured);
+    }
+    if (strcmp(real, "/") == 0)
+        return error_set(err, ERR_INVALID, "the whole file system cannot be a warehouse");
+    store->kind = &local_kind;
+    store->root = arena_printf(arena, LOCATION_FILE "%s", real);
+    TRY_ALLOC(store->root);
+    store->folder = store->root + strlen(LOCATION_FILE);
+    return OK;
+}

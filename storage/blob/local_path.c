@@ -1,0 +1,105 @@
+#include "storage/blob/local_path.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
+
+/* While this is not zero, a folder that another thread made may be visible and not yet durable. */
+static atomic_int folders_in_the_making;
+
+void local_path_close(struct local_path *path)
+{
+    file_close(&path->folder);
+    buf_free(&path->segments);
+}
+
+static enum err refuse_link(const struct blob *blob, struct error *err)
+{
+    error_format(err, ERR_FORBIDDEN,
+                 "'%s' leads through a symbolic link, which could point outside the warehouse",
+                 blob->location);
+    error_set_hint(err, "Name the link's target, and make it a warehouse in weir.yaml.");
+    return ERR_FORBIDDEN;
+}
+
+static enum err explain_step(const struct local_path *path, const struct blob *blob, int number,
+                             struct error *err)
+{
+    struct stat status;
+
+    if (fstatat(path->folder, path->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISLNK(status.st_mode))
+        return refuse_link(blob, err);
+    return error_errno(err, number == ENOTDIR ? ENOENT : number, "cannot open '%s'",
+                       blob->location);
+}
+
+/* Returns 0 or an errno. */
+static int make_folder(int parent, const char *name)
+{
+    atomic_fetch_add(&folders_in_the_making, 1);
+    bool made = (mkdirat(parent, name, 0777) == 0 || errno == EEXIST) && fsync(parent) == 0;
+    int number = made ? 0 : errno;
+    atomic_fetch_sub(&folders_in_the_making, 1);
+    return number;
+}
+
+static int ensure_folder(int parent, const char *name)
+{
+    if (faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+        return make_folder(parent, name);
+    return atomic_load(&folders_in_the_making) > 0 && fsync(parent) != 0 ? errno : 0;
+}
+
+static enum err step_down(struct local_path *path, const struct blob *blob,
+                          enum missing_folders missing, struct error *err)
+{
+    int number = missing == FOLDERS_CREATED ? ensure_folder(path->folder, path->name) : 0;
+
+    if (number != 0)
+        return error_errno(err, number, "cannot make the folder of '%s'", blob->location);
+
+    int child = openat(path->folder, path->name, OPEN_FOLDER | O_NOFOLLOW);
+    if (child < 0)
+        return explain_step(path, blob, errno, err);
+    file_close(&path->folder);
+    path->folder = child;
+    return OK;
+}
+
+enum err local_path_open(struct local_path *path, const struct blob *blob,
+                         enum missing_folders missing, struct error *err)
+{
+    buf_add_text(&path->segments, *blob->key ? blob->key : ".");
+    TRY(buf_check(&path->segments, err));
+    path->name = path->segments.data;
+    path->folder = open(blob->store->folder, OPEN_FOLDER);
+    /* Not ERR_NO_FILE: a warehouse that has gone is an outage, and says nothing about its files. */
+    if (path->folder < 0)
+        return error_set(err, ERR_IO, "cannot open the warehouse '%s': %m", blob->store->folder);
+
+    for (char *slash = strchr(path->segments.data, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        TRY(step_down(path, blob, missing, err));
+        path->name = slash + 1;
+    }
+    return OK;
+}
+
+enum err local_path_examine(struct stat *status, struct local_path *path, const struct blob *blob,
+                            struct error *err)
+{
+    TRY(local_path_open(path, blob, FOLDERS_REQUIRED, err));
+    if (fstatat(path->folder, path->name, status, AT_SYMLINK_NOFOLLOW) != 0)
+        return error_errno(err, errno, "cannot open '%s'", blob->location);
+    if (S_ISLNK(status->st_mode))
+        return refuse_link(blob, err);
+    if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
+        return error_set(err, ERR_FORBIDDEN, "'%s' is not a regular file", blob->location);
+    return OK;
+}

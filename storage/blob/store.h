@@ -1,0 +1,39 @@
+/* What each kind of warehouse implements. Private to storage/blob/.
+ *
+ * A key is a path below the warehouse's root with no `.` or `..` in it; "" is the root itself. */
+#pragma once
+
+#include "storage/blob/blob.h"
+
+struct store {
+    const struct warehouse *warehouse;
+    const struct store_kind *kind;
+    const char *root;      /* canonical, with no slash at its end */
+    const char *alias;     /* the root as configured, which a symbolic link can make differ */
+    const char *folder;    /* local: the root's path */
+    struct bucket *bucket; /* S3 */
+};
+
+struct blob {
+    const struct store *store;
+    const char *key;
+    const char *location; /* as the caller spelled it, for messages */
+};
+
+struct store_kind {
+    /* Optional: refuses a place that a program given its path would not find inside the store. */
+    enum err (*vet)(const struct blob *blob, struct error *err);
+    enum err (*read)(struct slice *bytes, struct arena *arena, const struct blob *blob, size_t most,
+                     struct error *err);
+    enum err (*read_range)(void *bytes, const struct blob *blob, int64_t offset, size_t size,
+                           struct error *err);
+    enum err (*write)(const struct blob *blob, struct slice bytes, struct error *err);
+    enum err (*remove)(const struct blob *blob, struct error *err);
+    /* Leaves `info->location` alone. */
+    enum err (*stat)(struct blob_info *info, const struct blob *blob, struct error *err);
+    enum err (*list)(const struct blob *folder, blob_visitor visit, void *context,
+                     struct error *err);
+};
+
+/* Each completes a store that has its `warehouse` and `alias`, with memory from `arena`. */
+enum err local_store_open(struct store *store, struct arena *arena, struct error *err) MUST_CHECK;
