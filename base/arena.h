@@ -27,7 +27,8 @@ void *arena_array(struct arena *arena, size_t count, size_t size) MUST_CHECK;
 char *arena_copy(struct arena *arena, const void *bytes, size_t size) MUST_CHECK;
 char *arena_strdup(struct arena *arena, const char *text) MUST_CHECK;
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3) MUST_CHECK;
-char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINTF_LIKE(2, 0) MUST_CHECK;
+char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINTF_LIKE(2, 0)
+MUST_CHECK;
 /* Points `bytes` at a copy with a NUL after it; an absent slice stays absent. */
 bool arena_keep(struct arena *arena, struct slice *bytes) MUST_CHECK;
 
@@ -37,22 +38,25 @@ bool arena_defer(struct arena *arena, void (*release)(void *), void *object) MUS
 void arena_absorb(struct arena *arena, struct arena *from);
 
 /* A growing array in an arena; zero is empty. Growth moves the items. */
-#define VEC(type) \
-    struct { \
-        type *items; \
-        size_t count, capacity; \
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
     }
 
 /* Appends a value; false when out of memory. */
-#define VEC_PUSH(arena, vec, ...) \
-    (arena_make_room((arena), (void *)&(vec)->items, (vec)->count, &(vec)->capacity, sizeof(__typeof__(*(vec)->items))) && \
+#define VEC_PUSH(arena, vec, ...)                                                                  \
+    (arena_make_room((arena), (void *)&(vec)->items, (vec)->count, &(vec)->capacity,               \
+                     sizeof(__typeof__(*(vec)->items))) &&                                         \
      ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))
 
 /* Declares `item` as a pointer to each element in turn. */
-#define VEC_EACH(item, vec) \
-    for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+#define VEC_EACH(item, vec)                                                                        \
+    for (__typeof__(&*(vec)->items) item = (vec)->items;                                           \
+         item && item < (vec)->items + (vec)->count; item++)
 
-bool arena_make_room(struct arena *arena, void *items_field, size_t count, size_t *capacity, size_t size) MUST_CHECK;
+bool arena_make_room(struct arena *arena, void *items_field, size_t count, size_t *capacity,
+                     size_t size) MUST_CHECK;
 
 typedef VEC(const char *) text_list;
 

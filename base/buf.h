@@ -33,4 +33,5 @@ struct slice buf_slice(const struct buf *buf);
 /* Moves the bytes into `arena` and empties the buffer. NULL if any append failed. */
 char *buf_finish(struct buf *buf, struct arena *arena) MUST_CHECK;
 /* The same, as a slice. */
-enum err buf_finish_slice(struct slice *bytes, struct buf *buf, struct arena *arena, struct error *err) MUST_CHECK;
+enum err buf_finish_slice(struct slice *bytes, struct buf *buf, struct arena *arena,
+                          struct error *err) MUST_CHECK;

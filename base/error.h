@@ -69,30 +69,46 @@ const char *error_message(const struct error *err);
 const char *error_hint(const struct error *err);
 
 /* Replaces what `err` holds and yields `code`. The arguments may point into `err`. */
-#define error_set(err, code, ...) (error_format((err), (code), __VA_ARGS__), (code))
+#define error_set(err, code, ...)                                                                  \
+    __extension__({                                                                                \
+        enum err error_code_ = (code);                                                             \
+        error_format((err), error_code_, __VA_ARGS__);                                             \
+        error_code_;                                                                               \
+    })
 #define error_memory(err) error_set((err), ERR_MEMORY, "out of memory")
 void error_format(struct error *err, enum err code, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* These return the code that `err` then holds. */
-enum err error_set_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The code of an error that is set. Never OK, which lets static analysis follow failures. */
+static inline enum err error_failure(const struct error *err)
+{
+    return err->code == OK ? ERR_INTERNAL : err->code;
+}
+
+/* These yield the code that `err` then holds. */
+#define error_set_hint(err, ...) (error_format_hint((err), __VA_ARGS__), error_failure(err))
 /* Puts "context: " before the message. */
-enum err error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+#define error_wrap(err, ...) (error_format_context((err), __VA_ARGS__), error_failure(err))
 /* "text: strerror(number)", as ERR_NO_FILE, ERR_FULL, ERR_MEMORY or ERR_IO. */
-enum err error_errno(struct error *err, int number, const char *format, ...) PRINTF_LIKE(3, 4);
+#define error_errno(err, number, ...)                                                              \
+    (error_format_errno((err), (number), __VA_ARGS__), error_failure(err))
+void error_format_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+void error_format_context(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+void error_format_errno(struct error *err, int number, const char *format, ...) PRINTF_LIKE(3, 4);
+
 /* Leaves `from` clear. */
 enum err error_move(struct error *to, struct error *from);
 
 /* Returns from the calling function if `call` fails. */
-#define TRY(call) \
-    do { \
-        enum err try_code_ = (call); \
-        if (try_code_ != OK) \
-            return try_code_; \
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        enum err try_code_ = (call);                                                               \
+        if (try_code_ != OK)                                                                       \
+            return try_code_;                                                                      \
     } while (0)
 
 /* Returns ERR_MEMORY through the `err` in scope if `allocation` yields NULL or false. */
-#define TRY_ALLOC(allocation) \
-    do { \
-        if (!(allocation)) \
-            return error_memory(err); \
+#define TRY_ALLOC(allocation)                                                                      \
+    do {                                                                                           \
+        if (!(allocation))                                                                         \
+            return error_memory(err);                                                              \
     } while (0)

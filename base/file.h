@@ -4,12 +4,16 @@
 #include "base/buf.h"
 
 /* A NUL follows the bytes. ERR_NO_FILE if absent, ERR_LIMIT if larger than `most`. */
-enum err file_read(struct slice *bytes, struct arena *arena, const char *path, size_t most, struct error *err) MUST_CHECK;
+enum err file_read(struct slice *bytes, struct arena *arena, const char *path, size_t most,
+                   struct error *err) MUST_CHECK;
 /* Appends what is left to read; `label` names it in errors. */
-enum err file_read_descriptor(struct buf *out, int descriptor, const char *label, size_t most, struct error *err) MUST_CHECK;
-enum err file_write_descriptor(int descriptor, struct slice bytes, const char *label, struct error *err) MUST_CHECK;
+enum err file_read_descriptor(struct buf *out, int descriptor, const char *label, size_t most,
+                              struct error *err) MUST_CHECK;
+enum err file_write_descriptor(int descriptor, struct slice bytes, const char *label,
+                               struct error *err) MUST_CHECK;
 /* Replaces the file at once and durably. */
-enum err file_replace(const char *path, struct slice bytes, unsigned mode, struct error *err) MUST_CHECK;
+enum err file_replace(const char *path, struct slice bytes, unsigned mode, struct error *err)
+    MUST_CHECK;
 /* Creates the folder and its missing parents, durably. */
 enum err file_make_folders(const char *path, unsigned mode, struct error *err) MUST_CHECK;
 enum err file_sync_folder(const char *path, struct error *err) MUST_CHECK;

@@ -10,15 +10,18 @@
 enum { JSON_MAX_DEPTH = 200 };
 
 /* The value belongs to `arena`. A BOM is skipped; a repeated key is ERR_INVALID. */
-enum err json_read(json_t **value, struct arena *arena, struct slice text, struct error *err) MUST_CHECK;
+enum err json_read(json_t **value, struct arena *arena, struct slice text, struct error *err)
+    MUST_CHECK;
 /* Gives a new reference to `arena`. NULL if `value` is NULL or memory ran out. */
 json_t *json_adopt(struct arena *arena, json_t *value) MUST_CHECK;
 
 /* Compact, in insertion order. */
 enum err json_write(struct buf *out, const json_t *value, struct error *err) MUST_CHECK;
 /* Compact with sorted keys: the form that is hashed, signed and stored in the tree. */
-enum err json_canonical(struct slice *text, struct arena *arena, const json_t *value, struct error *err) MUST_CHECK;
-/* One quoted string, for text that is written without building a value. Bad UTF-8 becomes U+FFFD. */
+enum err json_canonical(struct slice *text, struct arena *arena, const json_t *value,
+                        struct error *err) MUST_CHECK;
+/* One quoted string, for text that is written without building a value. Bad UTF-8 becomes U+FFFD.
+ */
 void json_add_quoted(struct buf *out, const char *text);
 
 /* A new string that repairs bad UTF-8, where json_string() would yield NULL; null for NULL. */
@@ -33,9 +36,15 @@ int64_t json_int_at(const json_t *object, const char *key, int64_t fallback);
 /* Typed members of a user's input. ERR_INVALID names the key. An optional member that is absent or
  * null leaves the output as it was. Results are borrowed from `object`. */
 enum json_presence { JSON_OPTIONAL, JSON_REQUIRED };
-enum err json_get_text(const char **text, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
-enum err json_get_int(int64_t *number, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
-enum err json_get_bool(bool *flag, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
-enum err json_get_object(json_t **member, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
-enum err json_get_array(json_t **member, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
-enum err json_get_texts(text_list *texts, struct arena *arena, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
+enum err json_get_text(const char **text, const json_t *object, const char *key,
+                       enum json_presence presence, struct error *err) MUST_CHECK;
+enum err json_get_int(int64_t *number, const json_t *object, const char *key,
+                      enum json_presence presence, struct error *err) MUST_CHECK;
+enum err json_get_bool(bool *flag, const json_t *object, const char *key,
+                       enum json_presence presence, struct error *err) MUST_CHECK;
+enum err json_get_object(json_t **member, const json_t *object, const char *key,
+                         enum json_presence presence, struct error *err) MUST_CHECK;
+enum err json_get_array(json_t **member, const json_t *object, const char *key,
+                        enum json_presence presence, struct error *err) MUST_CHECK;
+enum err json_get_texts(text_list *texts, struct arena *arena, const json_t *object,
+                        const char *key, enum json_presence presence, struct error *err) MUST_CHECK;

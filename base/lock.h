@@ -7,7 +7,8 @@
 
 pthread_mutex_t *lock_acquire(pthread_mutex_t *mutex);
 void lock_release(pthread_mutex_t **held);
-#define LOCKED(mutex) CLEANUP(lock_release) __attribute__((unused)) pthread_mutex_t *held_ = lock_acquire(mutex)
+#define LOCKED(mutex)                                                                              \
+    CLEANUP(lock_release) __attribute__((unused)) pthread_mutex_t *held_ = lock_acquire(mutex)
 
 /* Prepares a condition for lock_wait_until(). */
 void lock_init_condition(pthread_cond_t *condition);

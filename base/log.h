@@ -10,6 +10,7 @@ void log_start(int descriptor, enum log_level least);
 /* Tags this thread's lines with a request or job id, which is borrowed; NULL ends that. */
 void log_set_request(const char *id);
 
-/* `event` is a fixed word; the rest are pairs of key and text. A NULL text is left out. */
-#define log_event(level, event, ...) log_write((level), (event), (const char *const[]){__VA_ARGS__, NULL})
-void log_write(enum log_level level, const char *event, const char *const *pairs);
+/* After the level comes a fixed word for the event, then pairs of key and text. A NULL text is left
+ * out. */
+#define log_event(level, ...) log_write((level), (const char *const[]){__VA_ARGS__, NULL})
+void log_write(enum log_level level, const char *const *event_and_pairs);

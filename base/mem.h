@@ -1,4 +1,5 @@
-/* The heap. All of Weir's allocations, and jansson's, pass through here so that tests can fail them.
+/* The heap. All of Weir's allocations, and jansson's, pass through here so that tests can fail
+ * them.
  *
  * A failure is also remembered per thread until mem_forget_failure(). jansson's builders drop a
  * member silently when they cannot allocate, so code builds JSON unchecked and json_write() refuses

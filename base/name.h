@@ -13,13 +13,17 @@ enum { NAME_MAX_BYTES = 2000, NAME_MAX_LEVELS = 20 };
 /* ERR_INVALID for an empty level, a control character or bad UTF-8; ERR_LIMIT if too long. */
 enum err name_validate(const char *name, struct error *err) MUST_CHECK;
 /* Joins and validates levels. */
-enum err name_join(const char **name, struct arena *arena, const char *const *levels, size_t count, struct error *err) MUST_CHECK;
-enum err name_split(text_list *levels, struct arena *arena, const char *name, struct error *err) MUST_CHECK;
+enum err name_join(const char **name, struct arena *arena, const char *const *levels, size_t count,
+                   struct error *err) MUST_CHECK;
+enum err name_split(text_list *levels, struct arena *arena, const char *name, struct error *err)
+    MUST_CHECK;
 /* From the written form. */
-enum err name_parse(const char **name, struct arena *arena, const char *written, struct error *err) MUST_CHECK;
+enum err name_parse(const char **name, struct arena *arena, const char *written, struct error *err)
+    MUST_CHECK;
 
 void name_add_written(struct buf *out, const char *name);
-/* The written form. Never NULL, so that it can stand in a message: a failure is left to mem_failed(). */
+/* The written form. Never NULL, so that it can stand in a message: a failure is left to
+ * mem_failed(). */
 const char *name_written(struct arena *arena, const char *name);
 
 /* The last level. */

@@ -16,7 +16,8 @@ bool text_to_int(int64_t *value, const char *text) MUST_CHECK;
 /* The word that `typed` most likely meant, or NULL if none is close. */
 const char *text_nearest(const char *typed, const char *const *words, size_t count);
 
-/* Writes control characters, and those that reorder text, as escapes: safe in a terminal or a log. */
+/* Writes control characters, and those that reorder text, as escapes: safe in a terminal or a log.
+ */
 void text_add_printable(struct buf *out, const char *text);
 void text_add_hex(struct buf *out, struct slice bytes);
 /* Exactly `size` bytes from twice as many digits. */
@@ -27,3 +28,8 @@ bool text_from_base64(struct buf *out, const char *base64) MUST_CHECK;
 void text_add_percent(struct buf *out, const char *text);
 /* False for a broken escape. */
 bool text_from_percent(struct buf *out, struct slice encoded, bool plus_is_space) MUST_CHECK;
+
+/* The length of the well-formed character that starts `bytes`, or 0. */
+size_t text_decode_utf8(uint32_t *character, struct slice bytes);
+/* The texts with `separator` between them. */
+void text_add_joined(struct buf *out, const text_list *texts, const char *separator);

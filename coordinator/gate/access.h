@@ -1,17 +1,24 @@
 /* What a caller may see. Every API finds commits and refs through here.
  *
- * Where a policy protects anything, a reader sees published commits and the refs that point at them.
- * Anything else is ERR_NO_REF, in the same words as if it did not exist. */
+ * Where a policy protects anything, a reader sees published commits and the refs that point at
+ * them. Anything else is ERR_NO_REF, in the same words as if it did not exist. */
 #pragma once
 
 #include "coordinator/gate/gate.h"
 
-enum err access_resolve(struct resolved *resolved, struct arena *arena, struct gate *gate, const struct caller *caller, const char *rev, struct error *err) MUST_CHECK;
+enum err access_resolve(struct resolved *resolved, struct arena *arena, struct gate *gate,
+                        const struct caller *caller, const char *rev, struct error *err) MUST_CHECK;
 /* The same, opened for reading. `resolved` may be NULL. */
-enum err access_view(struct draft **view, struct resolved *resolved, struct arena *arena, struct gate *gate, const struct caller *caller, const char *rev, struct error *err) MUST_CHECK;
+enum err access_view(struct draft **view, struct resolved *resolved, struct arena *arena,
+                     struct gate *gate, const struct caller *caller, const char *rev,
+                     struct error *err) MUST_CHECK;
 /* As ref_read_all(). */
-enum err access_refs(ref_list *refs, struct arena *arena, struct gate *gate, const struct caller *caller, const char *after, size_t limit, struct error *err) MUST_CHECK;
+enum err access_refs(ref_list *refs, struct arena *arena, struct gate *gate,
+                     const struct caller *caller, const char *after, size_t limit,
+                     struct error *err) MUST_CHECK;
 /* If not, second parents are left out of what the caller is shown. */
 bool access_sees_staged(const struct caller *caller);
-/* ERR_FORBIDDEN unless the policy names the caller as an owner or, without a policy, is an admin. */
-enum err access_require_owner(struct gate *gate, const struct caller *caller, const char *to_do, struct error *err) MUST_CHECK;
+/* ERR_FORBIDDEN unless the policy names the caller as an owner or, without a policy, is an admin.
+ */
+enum err access_require_owner(struct gate *gate, const struct caller *caller, const char *to_do,
+                              struct error *err) MUST_CHECK;

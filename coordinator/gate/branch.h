@@ -5,9 +5,9 @@
 
 struct branch_info {
     bool is_protected;
-    text_list expect;   /* tables that a release from it must change */
-    const char *window; /* or NULL */
-    text_list shared;   /* users who may write it, beside its creator and the owners */
+    text_list expect;       /* tables that a release from it must change */
+    const char *window;     /* or NULL */
+    text_list shared;       /* users who may write it, beside its creator and the owners */
     const char *quarantine; /* why the last audit of its present head failed, or NULL */
 };
 
@@ -20,12 +20,23 @@ struct ref_request {
 };
 
 /* A protected name can only start at a published commit. */
-enum err branch_create(struct ref *ref, struct arena *arena, struct gate *gate, const struct caller *caller, const struct ref_request *request, struct error *err) MUST_CHECK;
-/* `expected`, a full hash, may be NULL. A protected ref is never assigned: that is ERR_FORBIDDEN. */
-enum err branch_assign(struct ref *ref, struct arena *arena, struct gate *gate, const struct caller *caller, const char *name, const char *expected, const char *to, struct error *err) MUST_CHECK;
+enum err branch_create(struct ref *ref, struct arena *arena, struct gate *gate,
+                       const struct caller *caller, const struct ref_request *request,
+                       struct error *err) MUST_CHECK;
+/* `expected`, a full hash, may be NULL. A protected ref is never assigned: that is ERR_FORBIDDEN.
+ */
+enum err branch_assign(struct ref *ref, struct arena *arena, struct gate *gate,
+                       const struct caller *caller, const char *name, const char *expected,
+                       const char *to, struct error *err) MUST_CHECK;
 /* Gives the ref as it was. The default branch stays; another protected ref needs an owner. */
-enum err branch_delete(struct ref *ref, struct arena *arena, struct gate *gate, const struct caller *caller, const char *name, const char *expected, struct error *err) MUST_CHECK;
+enum err branch_delete(struct ref *ref, struct arena *arena, struct gate *gate,
+                       const struct caller *caller, const char *name, const char *expected,
+                       struct error *err) MUST_CHECK;
 /* Undoes the latest delete or assign of that name. */
-enum err branch_restore(struct ref *ref, struct arena *arena, struct gate *gate, const struct caller *caller, const char *name, struct error *err) MUST_CHECK;
-enum err branch_share(struct gate *gate, const struct caller *caller, const char *name, const char *user, bool shared, struct error *err) MUST_CHECK;
-enum err branch_describe(struct branch_info *info, struct arena *arena, struct gate *gate, const struct ref *ref, struct error *err) MUST_CHECK;
+enum err branch_restore(struct ref *ref, struct arena *arena, struct gate *gate,
+                        const struct caller *caller, const char *name, struct error *err)
+    MUST_CHECK;
+enum err branch_share(struct gate *gate, const struct caller *caller, const char *name,
+                      const char *user, bool shared, struct error *err) MUST_CHECK;
+enum err branch_describe(struct branch_info *info, struct arena *arena, struct gate *gate,
+                         const struct ref *ref, struct error *err) MUST_CHECK;

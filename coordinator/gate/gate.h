@@ -13,7 +13,8 @@
 
 struct gate;
 
-enum err gate_open(struct gate **gate, struct catalog *catalog, struct auditor *auditor, struct error *err) MUST_CHECK;
+enum err gate_open(struct gate **gate, struct catalog *catalog, struct auditor *auditor,
+                   struct error *err) MUST_CHECK;
 /* Cancels the running jobs and refuses new ones, so that waiting requests end. */
 void gate_stop(struct gate *gate);
 void gate_close(struct gate *gate);
@@ -41,7 +42,7 @@ struct proposal {
     propose_fn propose;
     void *context;
 
-    bool merges;                 /* it calls gate_apply_plan(), so it is no direct write */
+    bool merges;                   /* it calls gate_apply_plan(), so it is no direct write */
     const struct resolved *source; /* what it merges, if that is a ref or a commit */
     bool source_is_parent;
     merge_choice_list choices;
@@ -55,18 +56,19 @@ struct proposal {
     struct job *job;       /* optional: told of progress */
 
     /* Optional: more writes for the transaction that commits. If it fails, nothing is committed. */
-    enum err (*also_write)(struct kv *txn, const struct commit *commit, void *context, struct error *err);
+    enum err (*also_write)(struct kv *txn, const struct commit *commit, void *context,
+                           struct error *err);
 };
 
 /* Filled as far as the proposal got, so it also explains a refusal. */
 struct verdict {
     bool committed;
-    bool repeated;        /* this source was published before, as `commit` */
-    struct link target;   /* the head that it was built on */
-    struct link base;     /* the merge base; zero if it is no merge */
+    bool repeated;         /* this source was published before, as `commit` */
+    struct link target;    /* the head that it was built on */
+    struct link base;      /* the merge base; zero if it is no merge */
     struct link candidate; /* zero unless one was stored */
-    struct commit commit; /* the new commit, or the head if nothing was committed */
-    struct draft *draft;  /* the last attempt, as the gate left it */
+    struct commit commit;  /* the new commit, or the head if nothing was committed */
+    struct draft *draft;   /* the last attempt, as the gate left it */
     change_list changes;
     struct merge_notes notes;
     bool audited;
@@ -77,11 +79,14 @@ struct verdict {
 
 /* ERR_CONFLICT, ERR_AUDIT, ERR_APPROVAL or ERR_FORBIDDEN refuse it, with a message that is whole
  * without the verdict. */
-enum err gate_submit(struct verdict *verdict, struct arena *arena, struct gate *gate, const struct proposal *proposal, struct error *err) MUST_CHECK;
+enum err gate_submit(struct verdict *verdict, struct arena *arena, struct gate *gate,
+                     const struct proposal *proposal, struct error *err) MUST_CHECK;
 
 /* Merges every kind of key in the plan into the attempt's draft. */
-enum err gate_apply_plan(struct gate *gate, const struct attempt *attempt, const struct merge_plan *plan, struct error *err) MUST_CHECK;
+enum err gate_apply_plan(struct gate *gate, const struct attempt *attempt,
+                         const struct merge_plan *plan, struct error *err) MUST_CHECK;
 
 /* A new reference: {committed, repeated, target, base, candidate, commit, changes: [{kind, name,
- * change}], conflicts: [{kind, name, cause, way_out}], discarded, needs_owner, approvals, audit}. */
+ * change}], conflicts: [{kind, name, cause, way_out}], discarded, needs_owner, approvals, audit}.
+ */
 json_t *verdict_json(const struct verdict *verdict);

@@ -4,7 +4,7 @@
 #include "coordinator/gate/gate.h"
 
 enum release_action {
-    RELEASE_PUBLISH,     /* a merge that must change something, unless `allow_empty` */
+    RELEASE_PUBLISH, /* a merge that must change something, unless `allow_empty` */
     RELEASE_MERGE,
     RELEASE_CHERRY_PICK, /* replays `source`, or all of `commits`, as one commit */
     RELEASE_REVERT,      /* undoes `source` */
@@ -14,12 +14,13 @@ enum release_action {
 
 struct release {
     enum release_action action;
-    const char *source; /* as vcs/rev.h reads it */
-    const char *target; /* a branch */
+    const char *source;  /* as vcs/rev.h reads it */
+    const char *target;  /* a branch */
     const char *message; /* optional, as is all below */
     property_list properties;
-    const char *expect_hash;   /* ERR_CONFLICT unless the source is still there */
-    const char *expect_target; /* ERR_CONFLICT if a key that it changes has changed since this hash */
+    const char *expect_hash; /* ERR_CONFLICT unless the source is still there */
+    const char
+        *expect_target; /* ERR_CONFLICT if a key that it changes has changed since this hash */
     text_list commits;
     text_list tables;   /* only these; for RELEASE_PROMOTE, the one */
     const char *staged; /* see catalog_promote() */
@@ -29,4 +30,6 @@ struct release {
 };
 
 /* `cancel` and `job` may be NULL. */
-enum err release_run(struct verdict *verdict, struct arena *arena, struct gate *gate, const struct caller *caller, const struct release *release, struct cancel *cancel, struct job *job, struct error *err) MUST_CHECK;
+enum err release_run(struct verdict *verdict, struct arena *arena, struct gate *gate,
+                     const struct caller *caller, const struct release *release,
+                     struct cancel *cancel, struct job *job, struct error *err) MUST_CHECK;

@@ -1,0 +1,59 @@
+#include "base/mem.h"
+
+#include "base/fault.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static _Thread_local bool failed;
+
+static void *noted(void *memory)
+{
+    if (!memory)
+        failed = true;
+    return memory;
+}
+
+void *mem_alloc(size_t size)
+{
+    return noted(fault_fires(FAULT_MEMORY) ? NULL : malloc(size ? size : 1));
+}
+
+void *mem_zeroed(size_t count, size_t size)
+{
+    return noted(fault_fires(FAULT_MEMORY) ? NULL : calloc(count ? count : 1, size ? size : 1));
+}
+
+void *mem_resize(void *memory, size_t size)
+{
+    return noted(fault_fires(FAULT_MEMORY) ? NULL : realloc(memory, size ? size : 1));
+}
+
+char *mem_strdup(const char *text)
+{
+    return noted(fault_fires(FAULT_MEMORY) ? NULL : strdup(text));
+}
+
+void mem_free(void *memory)
+{
+    free(memory);
+}
+
+bool mem_failed(void)
+{
+    return failed;
+}
+
+void mem_forget_failure(void)
+{
+    failed = false;
+}
+
+/* Both are thin over malloc and free, so a program that uses jansson beside libweir is unaffected.
+ */
+__attribute__((constructor)) static void route_jansson(void)
+{
+    json_set_alloc_funcs(mem_alloc, mem_free);
+    json_object_seed(0);
+}

@@ -1,0 +1,50 @@
+#include "base/oid.h"
+
+#include "base/text.h"
+
+#include <sodium.h>
+
+/* Picks the fastest code for this processor. */
+__attribute__((constructor)) static void start_sodium(void)
+{
+    IGNORE(sodium_init());
+}
+
+struct oid oid_of(struct slice bytes)
+{
+    struct oid id;
+
+    crypto_generichash(id.bytes, OID_SIZE, bytes.data, bytes.size, NULL, 0);
+    return id;
+}
+
+bool oid_equal(const struct oid *a, const struct oid *b)
+{
+    return memcmp(a->bytes, b->bytes, OID_SIZE) == 0;
+}
+
+bool oid_is_zero(const struct oid *id)
+{
+    return oid_equal(id, &(struct oid){0});
+}
+
+struct oid_text oid_hex(const struct oid *id)
+{
+    struct oid_text hex;
+
+    sodium_bin2hex(hex.text, sizeof hex.text, id->bytes, OID_SIZE);
+    return hex;
+}
+
+struct oid_text oid_short(const struct oid *id)
+{
+    struct oid_text hex = oid_hex(id);
+
+    hex.text[OID_SHORT_DIGITS] = '\0';
+    return hex;
+}
+
+bool oid_parse(struct oid *id, const char *hex)
+{
+    return text_from_hex(id->bytes, OID_SIZE, hex);
+}
