@@ -69,10 +69,10 @@ const char *error_message(const struct error *err);
 const char *error_hint(const struct error *err);
 
 /* Replaces what `err` holds and yields `code`. The arguments may point into `err`. */
-#define error_set(err, code, ...)                                                                  \
+#define error_set(out, code, ...)                                                                  \
     __extension__({                                                                                \
         enum err error_code_ = (code);                                                             \
-        error_format((err), error_code_, __VA_ARGS__);                                             \
+        error_format((out), error_code_, __VA_ARGS__);                                             \
         error_code_;                                                                               \
     })
 #define error_memory(err) error_set((err), ERR_MEMORY, "out of memory")

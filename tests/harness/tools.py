@@ -1,6 +1,5 @@
 """Installs pinned programs on first use, under build/tools, without root."""
 
-import asyncio
 import fcntl
 import hashlib
 import os
@@ -41,15 +40,12 @@ def python_env(name, *requirements):
 
 def conda_env(name, *specs):
     """A prefix with packages from conda-forge; its programs are in bin/."""
-    import rattler
 
-    async def install(folder):
-        packages = await rattler.solve(
-            ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(packages, folder, cache_dir=TOOLS / "conda", show_progress=False)
+    def install(folder):
+        script = Path(__file__).with_name("conda_install.py")
+        subprocess.run([sys.executable, script, folder, TOOLS / "conda", *specs], check=True)
 
-    return installed(name, specs, lambda folder: asyncio.run(install(folder)))
+    return installed(name, specs, install)
 
 
 def java_env():
