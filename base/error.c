@@ -12,7 +12,7 @@ static const struct error_kind kinds[ERR_COUNT] = {
     [ERR_LIMIT] = {"limit", 413, 2, "BadRequestException", "BAD_REQUEST"},
     [ERR_UNAUTHENTICATED] = {"unauthenticated", 401, 6, "NotAuthorizedException", "UNKNOWN"},
     [ERR_FORBIDDEN] = {"forbidden", 403, 6, "ForbiddenException", "FORBIDDEN"},
-    [ERR_NOT_FOUND] = {"not_found", 404, 2, "NotFoundException", "CONTENT_NOT_FOUND"},
+    [ERR_NOT_FOUND] = {"not_found", 404, 2, "NotFoundException", "UNKNOWN"},
     [ERR_NO_REF] = {"no_ref", 404, 2, "NoSuchReferenceException", "REFERENCE_NOT_FOUND"},
     [ERR_NO_NAMESPACE] = {"no_namespace", 404, 2, "NoSuchNamespaceException",
                           "NAMESPACE_NOT_FOUND"},

@@ -90,7 +90,7 @@ static enum err read_alias(struct yaml *node, struct reader *reader, int depth, 
 
 static enum err read_scalar(struct yaml *node, struct reader *reader, struct error *err)
 {
-    static const text_list nulls = {(const char *[]){"", "~", "null", "Null", "NULL"}, 5, 5};
+    const text_list nulls = {(const char *[]){"", "~", "null", "Null", "NULL"}, 5, 5};
     const yaml_event_t *event = &reader->event;
     struct slice text = slice_of(event->data.scalar.value, event->data.scalar.length);
 
