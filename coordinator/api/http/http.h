@@ -17,6 +17,7 @@ struct services {
     struct auditor *auditor;
     struct gate *gate;
     struct auth *auth;
+    struct events *events;
 };
 
 struct request {
@@ -37,12 +38,13 @@ enum route_flag {
     ROUTE_QUICK = 2,      /* never waits, so it runs on the I/O thread */
     ROUTE_MOVES_REF = 4,  /* can reach the gate with a change */
     ROUTE_NO_DEADLINE = 8,
+    ROUTE_PRIVILEGED = 16, /* logged when it succeeds, as all that is refused is */
 };
 
 struct route {
     const char *method;
     /* Below the API's base. `{name}` is one segment, and `{name...}` one or more, joined by slashes.
-     * The first route that fits is taken. */
+     * The first route that fits is taken. A HEAD request that fits none is tried as a GET. */
     const char *path;
     route_handler handle;
     enum role role; /* the least */
@@ -54,6 +56,7 @@ struct api {
     const struct route *routes;
     size_t route_count;
     bool plus_is_space; /* in paths */
+    char nul_as;        /* what `%00` in a path stands for; if nothing, it is ERR_INVALID */
     /* Also words the errors that come before any handler: 401, 403, 404, 405, 413, 503. */
     void (*reply_error)(struct request *request, const struct error *error);
 };
@@ -71,6 +74,8 @@ enum err request_query_bool(bool *flag, const struct request *request, const cha
 enum err request_json(json_t **object, struct request *request, struct error *err) MUST_CHECK;
 /* `scheme://host[:port]` as the client reached it; NULL when out of memory. */
 const char *request_origin(struct request *request) MUST_CHECK;
+/* Has this request logged as privileged, with `what` it did. That is borrowed, and holds no secret. */
+void request_note_privileged(struct request *request, const char *what);
 
 /* Steals `value`; NULL means that building it ran out of memory. */
 enum err reply_json(struct request *request, int status, json_t *value, struct error *err) MUST_CHECK;
@@ -83,4 +88,7 @@ enum err reply_header(struct request *request, const char *name, const char *val
 enum err reply_from_worker(struct request *request);
 bool request_may_wait(const struct request *request);
 
-extern const struct api iceberg_api, nessie_api, weir_api;
+/* /weir/v1's form: {"error": {"code", "message", "hint"}}. */
+void reply_error(struct request *request, const struct error *error);
+
+extern const struct api iceberg_api, nessie_api, weir_api, status_api;
