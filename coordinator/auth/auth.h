@@ -22,6 +22,9 @@ enum err role_parse(enum role *role, const char *text, struct error *err) MUST_C
 enum err auth_identify(struct caller *caller, struct arena *arena, struct auth *auth,
                        const char *secret, struct error *err) MUST_CHECK;
 
+/* A copy of `text` that is fit for a log. NULL if `text` is, or memory ran out. */
+const char *auth_hide_tokens(struct arena *arena, const char *text);
+
 struct token {
     const char *id;     /* names it in lists and logs; it opens nothing */
     const char *secret; /* only in a token just made */

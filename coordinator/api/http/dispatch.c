@@ -1,0 +1,143 @@
+/* What surrounds every handler: the token, the role, the deadline, and the reply to a failure. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "coordinator/api/http/exchange.h"
+#include "coordinator/auth/auth.h"
+
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <strings.h>
+
+#define BEARER "Bearer "
+#define NOTICEABLE_WAIT_US (10 * MILLISECOND_US)
+
+static enum err identify(struct request *request, struct error *err)
+{
+    const char *header = request_header(request, "Authorization");
+
+    if (!header || strncasecmp(header, BEARER, strlen(BEARER)) != 0) {
+        error_format(err, ERR_UNAUTHENTICATED, "the request has no bearer token");
+        return error_set_hint(err, "send `Authorization: Bearer TOKEN`; the first token is in "
+                                   "admin.token in the server's folder");
+    }
+    header += strlen(BEARER);
+    return auth_identify(&request->caller, request->arena, request->services->auth,
+                         header + strspn(header, " "), err);
+}
+
+static enum err authorize(struct request *request, struct error *err)
+{
+    const struct caller *caller = &request->caller;
+
+    if (request->route->flags & ROUTE_OPEN)
+        return OK;
+    TRY(identify(request, err));
+    if (caller->role < request->route->role)
+        return error_set(err, ERR_FORBIDDEN, "this needs the role %s, and the token of '%s' has %s",
+                         role_name(request->route->role), caller->user, role_name(caller->role));
+    return OK;
+}
+
+static bool is_past_connection_limit(const struct exchange *exchange)
+{
+    return MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+               ->socket_context != NULL;
+}
+
+static enum err admit(struct exchange *exchange, struct error *err)
+{
+    const struct http_limits *limits = &exchange->server->settings->limits;
+
+    TRY(route_find(exchange, err));
+    if (exchange->server->draining)
+        return error_set(err, ERR_BUSY, "the server is stopping");
+    if (is_past_connection_limit(exchange))
+        return error_set(err, ERR_BUSY,
+                         "the server has %" PRId64 " connections open already (limits.connections)",
+                         limits->connections);
+    TRY(authorize(&exchange->request, err));
+    if (!(exchange->request.route->flags & ROUTE_NO_DEADLINE))
+        exchange->cancel.deadline = exchange->began_us + limits->deadline_us;
+    return body_expect(exchange, err);
+}
+
+void dispatch_admit(struct exchange *exchange)
+{
+    mem_forget_failure();
+    (void)admit(exchange, &exchange->error);
+}
+
+static enum err handle(struct exchange *exchange, struct error *err)
+{
+    struct request *request = &exchange->request;
+
+    /* Nobody may want it any more by the time that a worker is free. */
+    if (exchange->on_worker && clock_monotonic() - exchange->began_us > NOTICEABLE_WAIT_US)
+        TRY(cancel_check(request->cancel, err));
+    TRY(body_finish(exchange, err));
+    TRY(request->route->handle(request, err));
+    if (!exchange->reply.status)
+        return error_set(err, ERR_INTERNAL, "the handler of %s made no reply", request->route->path);
+    return OK;
+}
+
+static enum err add_failure_headers(struct exchange *exchange, struct error *err)
+{
+    struct request *request = &exchange->request;
+
+    if (exchange->error.code == ERR_UNAUTHENTICATED)
+        TRY(reply_header(request, "WWW-Authenticate", "Bearer realm=\"weir\"", err));
+    if (exchange->allowed)
+        TRY(reply_header(request, "Allow", exchange->allowed, err));
+    if (exchange->server->draining || is_past_connection_limit(exchange))
+        TRY(reply_header(request, "Connection", "close", err));
+    return OK;
+}
+
+static void reply_to_failure(struct exchange *exchange)
+{
+    ERROR(unsaid);
+
+    mem_forget_failure();
+    exchange->reply = (struct reply){0};
+    (exchange->api ? exchange->api->reply_error : reply_error)(&exchange->request,
+                                                               &exchange->error);
+    /* With no memory for words, the status alone must do. */
+    if (add_failure_headers(exchange, &unsaid) != OK || !exchange->reply.status)
+        exchange->reply = (struct reply){.status = error_kind(exchange->error.code)->http_status};
+}
+
+/* A handler may clear an error that it dealt with, or forget to: what it returns is what counts. */
+static void settle_error(struct error *error, enum err code)
+{
+    if (code == OK)
+        error_clear(error);
+    else if (error->code == OK)
+        error_format(error, code, "%s", error_kind(code)->name);
+}
+
+static void conclude(struct exchange *exchange)
+{
+    if (exchange->error.code != OK)
+        reply_to_failure(exchange);
+    access_log_write(exchange);
+    metrics_record(&exchange->server->metrics, exchange->request.route, exchange->reply.status,
+                   exchange->error.code, clock_monotonic() - exchange->began_us);
+}
+
+void dispatch_run(struct exchange *exchange)
+{
+    log_set_request(exchange->id);
+    mem_forget_failure();
+    exchange->wants_worker = false;
+    if (exchange->error.code == OK)
+        settle_error(&exchange->error, handle(exchange, &exchange->error));
+    if (exchange->wants_worker && !exchange->on_worker) {
+        error_clear(&exchange->error);
+        exchange->reply = (struct reply){0};
+    } else {
+        conclude(exchange);
+    }
+    log_set_request(NULL);
+}

@@ -1,0 +1,60 @@
+#include "coordinator/api/http/exchange.h"
+
+enum err reply_bytes(struct request *request, int status, const char *content_type,
+                     struct slice bytes, struct error *err)
+{
+    struct reply *reply = &exchange_of(request)->reply;
+
+    (void)err;
+    reply->status = status;
+    reply->content_type = content_type;
+    reply->body = bytes;
+    return OK;
+}
+
+enum err reply_json(struct request *request, int status, json_t *value, struct error *err)
+{
+    json_auto_t *owned = value;
+    BUF(text);
+    struct slice bytes;
+
+    TRY_ALLOC(owned);
+    TRY(json_write(&text, owned, err));
+    TRY(buf_finish_slice(&bytes, &text, request->arena, err));
+    return reply_bytes(request, status, "application/json", bytes, err);
+}
+
+enum err reply_empty(struct request *request, int status)
+{
+    return reply_bytes(request, status, NULL, slice_of(NULL, 0), NULL);
+}
+
+enum err reply_header(struct request *request, const char *name, const char *value,
+                      struct error *err)
+{
+    struct field header;
+
+    if (!*value || strpbrk(value, "\r\n"))
+        return error_set(err, ERR_INVALID, "the header %s must be one line of text", name);
+    TRY_ALLOC(header.name = arena_strdup(request->arena, name));
+    TRY_ALLOC(header.value = arena_strdup(request->arena, value));
+    TRY_ALLOC(VEC_PUSH(request->arena, &exchange_of(request)->reply.headers, header));
+    return OK;
+}
+
+enum err reply_from_worker(struct request *request)
+{
+    exchange_of(request)->wants_worker = true;
+    return ERR_BUSY;
+}
+
+void reply_error(struct request *request, const struct error *error)
+{
+    ERROR(unsaid);
+    const struct error_kind *kind = error_kind(error->code);
+    json_t *body = json_pack("{s{sssoso}}", "error", "code", kind->name, "message",
+                             json_text(error_message(error)), "hint", json_text(error_hint(error)));
+
+    if (reply_json(request, kind->http_status, body, &unsaid) != OK)
+        reply_empty(request, kind->http_status);
+}

@@ -1,0 +1,86 @@
+#include "base/clock.h"
+#include "base/mem.h"
+#include "base/random.h"
+#include "coordinator/api/http/exchange.h"
+
+#include <microhttpd.h>
+
+/* How long finished replies get to reach their clients at the end. */
+#define FLUSH_US (500 * MILLISECOND_US)
+
+/* Accepting here, not in libmicrohttpd, spreads connections evenly over its threads. */
+static void hand_over(int socket, const struct sockaddr *peer, socklen_t peer_size, void *context)
+{
+    struct http_server *server = context;
+
+    /* If it fails it closes the socket, and says why in the log. */
+    (void)MHD_add_connection(server->daemon, socket, peer, peer_size);
+}
+
+static enum err start(struct http_server *server, struct error *err)
+{
+    const struct http_settings *settings = server->settings;
+
+    server->next_id = (uint64_t)random_id();
+    TRY(metrics_init(&server->metrics, &server->arena, settings->apis, err));
+    TRY(pool_open(&server->workers, (size_t)settings->limits.workers, err));
+    TRY(connection_start_daemon(server, err));
+    TRY(listener_open(&server->listener, &server->arena, settings->listen, hand_over, server, err));
+    TRY_ALLOC(server->url = arena_printf(&server->arena, "%s://%s", settings->key ? "https" : "http",
+                                         listener_address(server->listener)));
+    return OK;
+}
+
+enum err http_server_open(struct http_server **server, const struct http_settings *settings,
+                          const struct services *services, struct error *err)
+{
+    struct http_server *made;
+
+    TRY_ALLOC(made = mem_zeroed(1, sizeof *made));
+    made->settings = settings;
+    made->services = services;
+
+    enum err code = start(made, err);
+    if (code == OK)
+        *server = made;
+    else
+        http_server_close(made);
+    return code;
+}
+
+const char *http_server_url(const struct http_server *server)
+{
+    return server->url;
+}
+
+static void wait_for_none(const atomic_int_fast64_t *count, int64_t most_us)
+{
+    int64_t began = clock_monotonic();
+
+    while (*count > 0 && clock_monotonic() - began < most_us)
+        clock_sleep(2 * MILLISECOND_US);
+}
+
+void http_server_drain(struct http_server *server, int64_t grace_us)
+{
+    server->draining = true;
+    if (server->listener)
+        listener_stop(server->listener);
+    wait_for_none(&server->suspended, grace_us);
+    server->stopped = true;
+}
+
+void http_server_close(struct http_server *server)
+{
+    if (!server)
+        return;
+    http_server_drain(server, 0);
+    /* libmicrohttpd aborts if it is stopped with a connection suspended. */
+    wait_for_none(&server->suspended, INT64_MAX);
+    wait_for_none(&server->exchanges, FLUSH_US);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    pool_close(server->workers);
+    arena_free(&server->arena);
+    mem_free(server);
+}

@@ -1,0 +1,105 @@
+/* What supervisors and monitors ask: /healthz, /readyz and /metrics. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "coordinator/api/http/exchange.h"
+#include "coordinator/events/events.h"
+#include "vcs/commit.h"
+#include "vcs/ref.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { STATM_BYTES = 256 };
+
+static enum err get_health(struct request *request, struct error *err)
+{
+    return reply_json(request, 200, json_pack("{ss}", "status", "ok"), err);
+}
+
+/* Runs on a worker, so it also shows that one is to be had. */
+static enum err get_readiness(struct request *request, struct error *err)
+{
+    struct repo *repo = request->services->repo;
+    struct commit head;
+    struct ref ref;
+
+    if (ref_read(&ref, request->arena, repo, REF_DEFAULT, err) != OK ||
+        commit_read(&head, request->arena, repo, &ref.head, err) != OK)
+        return error_set(err, ERR_BUSY, "the store cannot be read (%s)",
+                         error_kind(err->code)->name);
+    return reply_json(request, 200, json_pack("{ss}", "status", "ready"), err);
+}
+
+static double count_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    double count = 0;
+
+    if (!folder)
+        return 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        count += entry->d_name[0] != '.';
+    closedir(folder);
+    return count - 1;
+}
+
+static enum err write_process(struct buf *out, struct arena *arena, struct error *err)
+{
+    double page = (double)sysconf(_SC_PAGESIZE);
+    struct slice statm;
+    char *rest;
+
+    TRY(file_read(&statm, arena, "/proc/self/statm", STATM_BYTES, err));
+    (void)strtod((const char *)statm.data, &rest);
+
+    double resident = strtod(rest, &rest) * page;
+    double mapped = strtod(rest, &rest) * page;
+    metrics_write_one(out, "process_resident_memory_bytes", "gauge",
+                      "Memory in use, with the mapped pages of the store.", resident);
+    metrics_write_one(out, "weir_private_memory_bytes", "gauge",
+                      "Memory in use that no file backs.", resident - mapped);
+    metrics_write_one(out, "process_cpu_seconds_total", "counter", "Processor time, without DuckDB's.",
+                      (double)clock() / CLOCKS_PER_SEC);
+    metrics_write_one(out, "process_open_fds", "gauge", "Open descriptors.", count_descriptors());
+    return OK;
+}
+
+static void write_alerts(struct buf *out, const struct events *events)
+{
+    struct event_counts counts = events_count(events);
+
+    metrics_write_one(out, "weir_alerts_delivered_total", "counter", "Alerts that a receiver took.",
+                      (double)counts.delivered);
+    metrics_write_one(out, "weir_alerts_retried_total", "counter", "Attempts that failed.",
+                      (double)counts.retried);
+    metrics_write_one(out, "weir_alerts_dropped_total", "counter", "Alerts that were given up.",
+                      (double)counts.dropped);
+}
+
+static enum err get_metrics(struct request *request, struct error *err)
+{
+    const struct http_server *server = exchange_of(request)->server;
+    BUF(out);
+    struct slice text;
+
+    metrics_write(&out, &server->metrics);
+    metrics_write_one(&out, "weir_connections", "gauge", "Open connections.",
+                      (double)server->connections);
+    metrics_write_one(&out, "weir_requests_working", "gauge",
+                      "Requests that have a worker or wait for one.", (double)server->suspended);
+    write_alerts(&out, request->services->events);
+    TRY(write_process(&out, request->arena, err));
+    TRY(buf_finish_slice(&text, &out, request->arena, err));
+    return reply_bytes(request, 200, "text/plain; version=0.0.4; charset=utf-8", text, err);
+}
+
+static const struct route routes[] = {
+    {"GET", "/healthz", get_health, ROLE_READER, ROUTE_OPEN | ROUTE_QUICK},
+    {"GET", "/readyz", get_readiness, ROLE_READER, ROUTE_OPEN},
+    {"GET", "/metrics", get_metrics, ROLE_READER, ROUTE_QUICK},
+};
+
+const struct api status_api = {
+    .base = "", .routes = routes, .route_count = COUNT_OF(routes), .reply_error = reply_error};

@@ -1,0 +1,122 @@
+#include "base/clock.h"
+#include "coordinator/auth/store.h"
+
+#include <strings.h>
+
+enum err auth_identify(struct caller *caller, struct arena *arena, struct auth *auth,
+                       const char *secret, struct error *err)
+{
+    struct oid hash = oid_of(slice_text(secret));
+    struct token token;
+
+    TRY(token_read(&token, arena, auth->kv, &hash, err));
+    if (!token.caller.user)
+        return error_set(err, ERR_UNAUTHENTICATED, "the token is wrong, or has been revoked");
+    if (token_has_expired(&token))
+        return error_set(err, ERR_UNAUTHENTICATED, "the token of '%s' expired at %s",
+                         token.caller.user, clock_format(token.caller.expires_us).text);
+    *caller = token.caller;
+    return OK;
+}
+
+static enum err require_keeper(const struct caller *caller, const char *user, struct error *err)
+{
+    if (caller->only_branch)
+        return error_set(err, ERR_FORBIDDEN, "a token for one branch cannot manage tokens");
+    if (caller->role != ROLE_ADMIN && strcasecmp(caller->user, user) != 0)
+        return error_set(err, ERR_FORBIDDEN, "only an admin manages another user's tokens");
+    return OK;
+}
+
+/* Expired tokens go when their user next gets one; until then they can say why they fail. */
+static enum err make_room(struct kv *txn, const char *user, struct error *err)
+{
+    ARENA(arena);
+    token_list tokens;
+    size_t live = 0;
+
+    TRY(token_read_all(&tokens, &arena, txn, user, err));
+    VEC_EACH(token, &tokens) {
+        if (token_has_expired(token))
+            TRY(token_delete(txn, user, token->id, err));
+        else
+            live++;
+    }
+    if (live < USER_MAX_TOKENS)
+        return OK;
+    error_format(err, ERR_LIMIT, "'%s' has %d tokens, the limit", user, USER_MAX_TOKENS);
+    return error_set_hint(err, "revoke some, and give short-lived ones an expiry");
+}
+
+struct issue {
+    struct token *token;
+    struct arena *arena;
+    struct caller wanted;
+};
+
+static enum err issue_token(struct kv *txn, void *context, struct error *err)
+{
+    const struct issue *job = context;
+    struct caller *caller = &job->token->caller;
+    struct user user;
+
+    TRY(user_require(&user, job->arena, txn, job->wanted.user, err));
+    if (job->wanted.only_branch && user.role < ROLE_WRITER)
+        return error_set(err, ERR_FORBIDDEN, "'%s' is a reader, and writes no branch", user.name);
+    TRY(make_room(txn, user.name, err));
+    *caller = job->wanted;
+    caller->user = user.name;
+    caller->role = caller->only_branch ? ROLE_WRITER : user.role;
+    return token_create(job->token, job->arena, txn, err);
+}
+
+enum err auth_add_token(struct token *token, struct arena *arena, struct auth *auth,
+                        const struct caller *issuer, const struct caller *wanted, struct error *err)
+{
+    struct issue job = {token, arena, *wanted};
+
+    TRY(require_keeper(issuer, wanted->user, err));
+    if (wanted->only_branch && !*wanted->only_branch)
+        return error_set(err, ERR_INVALID, "the branch's name is empty");
+    if (issuer->role != ROLE_ADMIN) {
+        /* Otherwise a stolen token could leave a twin behind when it is revoked. */
+        if (!wanted->only_branch)
+            return error_set(err, ERR_FORBIDDEN,
+                             "only an admin makes a token that is not bound to one branch");
+        if (issuer->expires_us && (!wanted->expires_us || wanted->expires_us > issuer->expires_us))
+            job.wanted.expires_us = issuer->expires_us;
+    }
+    return kv_write(auth->kv, issue_token, &job, err);
+}
+
+enum err auth_list_tokens(token_list *tokens, struct arena *arena, struct auth *auth,
+                          const struct caller *caller, const char *user, struct error *err)
+{
+    struct user found;
+
+    TRY(require_keeper(caller, user, err));
+    TRY(user_require(&found, arena, auth->kv, user, err));
+    return token_read_all(tokens, arena, auth->kv, user, err);
+}
+
+struct revocation {
+    const char *user, *id;
+};
+
+static enum err revoke_token(struct kv *txn, void *context, struct error *err)
+{
+    const struct revocation *job = context;
+    ARENA(arena);
+    struct user user;
+
+    TRY(user_require(&user, &arena, txn, job->user, err));
+    TRY(token_delete(txn, user.name, job->id, err));
+    return user.role == ROLE_ADMIN ? auth_require_an_admin(txn, err) : OK;
+}
+
+enum err auth_revoke_token(struct auth *auth, const struct caller *caller, const char *user,
+                           const char *id, struct error *err)
+{
+    TRY(require_keeper(caller, user, err));
+    return kv_write(auth->kv, revoke_token, &(struct revocation){user, id}, err);
+}

@@ -1,0 +1,155 @@
+#include "base/clock.h"
+#include "base/mem.h"
+#include "coordinator/auth/store.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+static const char *const role_names[] = {"reader", "writer", "reviewer", "admin"};
+
+const char *role_name(enum role role)
+{
+    return role_names[role];
+}
+
+enum err role_parse(enum role *role, const char *text, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(role_names); i++) {
+        if (strcasecmp(text, role_names[i]) == 0) {
+            *role = (enum role)i;
+            return OK;
+        }
+    }
+    return error_set(err, ERR_INVALID, "'%s' is no role: choose reader, writer, reviewer or admin",
+                     text);
+}
+
+enum err auth_open(struct auth **auth, struct kv *kv, struct error *err)
+{
+    TRY_ALLOC(*auth = mem_zeroed(1, sizeof **auth));
+    (*auth)->kv = kv;
+    return OK;
+}
+
+void auth_close(struct auth *auth)
+{
+    mem_free(auth);
+}
+
+/* ASCII alone, so that no name can pass for another in a policy or a receipt. */
+static enum err validate_name(const char *name, struct error *err)
+{
+    bool valid = isalnum((unsigned char)*name);
+
+    if (strlen(name) > USER_MAX_NAME)
+        return error_set(err, ERR_LIMIT, "a user's name has at most %d characters", USER_MAX_NAME);
+    for (const char *c = name; *c; c++)
+        valid = valid && (isalnum((unsigned char)*c) || strchr("._@+-", *c));
+    if (valid)
+        return OK;
+    error_format(err, ERR_INVALID, "'%s' cannot be a user's name", name);
+    return error_set_hint(err, "start with a letter or a digit, and go on with those or . _ @ + -");
+}
+
+static enum err delete_tokens(struct kv *txn, const char *user, struct error *err)
+{
+    ARENA(arena);
+    token_list tokens;
+
+    TRY(token_read_all(&tokens, &arena, txn, user, err));
+    VEC_EACH(token, &tokens)
+        TRY(token_delete(txn, user, token->id, err));
+    return OK;
+}
+
+struct enrolment {
+    struct token *token;
+    struct arena *arena;
+    const struct caller *wanted;
+    bool replaces;
+};
+
+static enum err enrol(struct kv *txn, void *context, struct error *err)
+{
+    const struct enrolment *job = context;
+    struct user user;
+
+    TRY(user_read(&user, job->arena, txn, job->wanted->user, err));
+    if (user.name && !user.revoked_us && !job->replaces) {
+        error_format(err, ERR_EXISTS, "the user '%s' exists", user.name);
+        return error_set_hint(err, "add a token for that user, or revoke the user first");
+    }
+    /* A name keeps its first spelling, which is the one in policies and history. */
+    user = (struct user){.name = user.name ? user.name : job->wanted->user,
+                         .role = job->wanted->role,
+                         .created_us = clock_now()};
+    TRY(delete_tokens(txn, user.name, err));
+    TRY(user_write(txn, &user, err));
+    *job->token = (struct token){
+        .caller = {.user = user.name, .role = user.role, .expires_us = job->wanted->expires_us}};
+    return token_create(job->token, job->arena, txn, err);
+}
+
+enum err auth_add_user(struct token *token, struct arena *arena, struct auth *auth,
+                       const struct caller *wanted, struct error *err)
+{
+    TRY(validate_name(wanted->user, err));
+    return kv_write(auth->kv, enrol, &(struct enrolment){token, arena, wanted, false}, err);
+}
+
+enum err auth_recover_admin(struct token *token, struct arena *arena, struct auth *auth,
+                            const char *name, struct error *err)
+{
+    const struct caller wanted = {.user = name, .role = ROLE_ADMIN};
+
+    TRY(validate_name(name, err));
+    return kv_write(auth->kv, enrol, &(struct enrolment){token, arena, &wanted, true}, err);
+}
+
+enum err auth_find_user(struct user *user, struct arena *arena, struct auth *auth, const char *name,
+                        struct error *err)
+{
+    return user_require(user, arena, auth->kv, name, err);
+}
+
+enum err auth_list_users(user_list *users, struct arena *arena, struct auth *auth,
+                         struct error *err)
+{
+    return user_read_all(users, arena, auth->kv, err);
+}
+
+enum err auth_require_an_admin(struct kv *txn, struct error *err)
+{
+    ARENA(arena);
+    user_list users;
+
+    TRY(user_read_all(&users, &arena, txn, err));
+    VEC_EACH(user, &users) {
+        token_list tokens = {0};
+
+        if (user->role == ROLE_ADMIN)
+            TRY(token_read_all(&tokens, &arena, txn, user->name, err));
+        VEC_EACH(token, &tokens)
+            if (token->caller.role == ROLE_ADMIN && !token_has_expired(token))
+                return OK;
+    }
+    error_format(err, ERR_CONFLICT, "that would leave no admin with a token");
+    return error_set_hint(err, "add another admin or token first");
+}
+
+static enum err revoke_user(struct kv *txn, void *name, struct error *err)
+{
+    ARENA(arena);
+    struct user user;
+
+    TRY(user_require(&user, &arena, txn, name, err));
+    user.revoked_us = clock_now();
+    TRY(user_write(txn, &user, err));
+    TRY(delete_tokens(txn, user.name, err));
+    return user.role == ROLE_ADMIN ? auth_require_an_admin(txn, err) : OK;
+}
+
+enum err auth_revoke_user(struct auth *auth, const char *name, struct error *err)
+{
+    return kv_write(auth->kv, revoke_user, (void *)name, err);
+}
