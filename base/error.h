@@ -11,6 +11,8 @@ enum err {
     ERR_INVALID,         /* the input is malformed or makes no sense */
     ERR_UNSUPPORTED,     /* the input is valid, but Weir does not do that */
     ERR_LIMIT,           /* the input is past a stated limit, which the message names */
+    ERR_METHOD,          /* the path is served, but not with that HTTP method */
+    ERR_MEDIA,           /* a request's body has a type or an encoding that is not read */
     ERR_UNAUTHENTICATED, /* no token, or a wrong one */
     ERR_FORBIDDEN,       /* the role or the policy does not allow it */
     ERR_NOT_FOUND,       /* anything absent that has no code of its own below */

@@ -16,6 +16,11 @@ void log_start(int descriptor, enum log_level least)
     least_shown = least;
 }
 
+bool log_enabled(enum log_level level)
+{
+    return destination >= 0 && level >= least_shown;
+}
+
 void log_set_request(const char *id)
 {
     request_id = id;
@@ -35,7 +40,7 @@ void log_write(enum log_level level, const char *const *event_and_pairs)
     BUF(line);
     ERROR(nowhere_to_report);
 
-    if (destination < 0 || level < least_shown)
+    if (!log_enabled(level))
         return;
     add_field(&line, "time", clock_format(clock_now()).text);
     add_field(&line, "level", level_names[level]);

@@ -7,6 +7,8 @@ enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR };
 
 /* Call before other threads start. */
 void log_start(int descriptor, enum log_level least);
+/* Whether a line is worth building. */
+bool log_enabled(enum log_level level);
 /* Tags this thread's lines with a request or job id, which is borrowed; NULL ends that. */
 void log_set_request(const char *id);
 

@@ -1,4 +1,5 @@
-/* Users and their tokens. Only a token's hash is stored, so its text is shown once, when it is made.
+/* Users and their tokens. Only a token's hash is stored, so its text is shown once, when it is
+ * made.
  *
  * A change holds from the next request on. Outputs belong to `arena`. Any thread may call. */
 #pragma once
@@ -18,7 +19,8 @@ const char *role_name(enum role role);
 /* In any letter case. */
 enum err role_parse(enum role *role, const char *text, struct error *err) MUST_CHECK;
 
-/* ERR_UNAUTHENTICATED for a wrong, expired or revoked token. One hash and one read: it never waits. */
+/* ERR_UNAUTHENTICATED for a wrong, expired or revoked token. One hash and one read: it never waits.
+ */
 enum err auth_identify(struct caller *caller, struct arena *arena, struct auth *auth,
                        const char *secret, struct error *err) MUST_CHECK;
 
@@ -53,19 +55,19 @@ enum err auth_list_users(user_list *users, struct arena *arena, struct auth *aut
                          struct error *err) MUST_CHECK;
 /* Ends all the user's tokens. ERR_CONFLICT if no admin would have a token left. */
 enum err auth_revoke_user(struct auth *auth, const char *name, struct error *err) MUST_CHECK;
-/* For someone who holds the server's folder: makes `name` an admin, whatever it was before, with one
- * new token in place of its old ones. */
+/* For someone who holds the server's folder: makes `name` an admin, whatever it was before, with
+ * one new token in place of its old ones. */
 enum err auth_recover_admin(struct token *token, struct arena *arena, struct auth *auth,
                             const char *name, struct error *err) MUST_CHECK;
 
 /* A further token for `wanted->user`, with that user's role; `wanted->role` is not read. An admin
  * makes any. Others make only branch tokens for themselves, which end no later than `issuer`'s. */
 enum err auth_add_token(struct token *token, struct arena *arena, struct auth *auth,
-                        const struct caller *issuer, const struct caller *wanted,
-                        struct error *err) MUST_CHECK;
+                        const struct caller *issuer, const struct caller *wanted, struct error *err)
+    MUST_CHECK;
 /* These two are for the user and for admins. */
 enum err auth_list_tokens(token_list *tokens, struct arena *arena, struct auth *auth,
-                          const struct caller *caller, const char *user,
-                          struct error *err) MUST_CHECK;
+                          const struct caller *caller, const char *user, struct error *err)
+    MUST_CHECK;
 enum err auth_revoke_token(struct auth *auth, const struct caller *caller, const char *user,
                            const char *id, struct error *err) MUST_CHECK;

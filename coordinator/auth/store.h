@@ -1,7 +1,8 @@
 /* How users and tokens are stored.
  *
  * KV_TOKENS maps the hash of a secret to all that a request needs. KV_USERS holds each user under
- * `u` and the name in lower case, and under `t`, that name, `/` and a token's id, the token's hash. */
+ * `u` and the name in lower case, and under `t`, that name, `/` and a token's id, the token's hash.
+ */
 #pragma once
 
 #include "base/oid.h"
@@ -17,8 +18,8 @@ enum err user_read(struct user *user, struct arena *arena, struct kv *kv, const 
 /* ERR_NOT_FOUND unless the user is active. */
 enum err user_require(struct user *user, struct arena *arena, struct kv *kv, const char *name,
                       struct error *err) MUST_CHECK;
-enum err user_read_all(user_list *users, struct arena *arena, struct kv *kv,
-                       struct error *err) MUST_CHECK;
+enum err user_read_all(user_list *users, struct arena *arena, struct kv *kv, struct error *err)
+    MUST_CHECK;
 enum err user_write(struct kv *txn, const struct user *user, struct error *err) MUST_CHECK;
 
 /* `caller.user` is NULL in the result if there is none with that hash. */
@@ -28,12 +29,13 @@ enum err token_read(struct token *token, struct arena *arena, struct kv *kv, con
 enum err token_read_all(token_list *tokens, struct arena *arena, struct kv *kv, const char *user,
                         struct error *err) MUST_CHECK;
 /* Gives the token a secret, an id and the present time. */
-enum err token_create(struct token *token, struct arena *arena, struct kv *txn,
-                      struct error *err) MUST_CHECK;
+enum err token_create(struct token *token, struct arena *arena, struct kv *txn, struct error *err)
+    MUST_CHECK;
 /* ERR_NOT_FOUND if the user has no such token. */
-enum err token_delete(struct kv *txn, const char *user, const char *id,
-                      struct error *err) MUST_CHECK;
+enum err token_delete(struct kv *txn, const char *user, const char *id, struct error *err)
+    MUST_CHECK;
 bool token_has_expired(const struct token *token);
 
-/* Run after a revocation, in its transaction: ERR_CONFLICT if nobody could manage users any more. */
+/* Run after a revocation, in its transaction: ERR_CONFLICT if nobody could manage users any more.
+ */
 enum err auth_require_an_admin(struct kv *txn, struct error *err) MUST_CHECK;

@@ -32,7 +32,8 @@ static enum err post(const struct sender *sender, const struct message *message,
 
     TRY_ALLOC(headers[1].value = arena_printf(&arena, "%" PRId64, clock_now() / SECOND_US));
     if (receiver->key.data)
-        TRY_ALLOC(headers[2].value = message_sign(&arena, message, headers[1].value, receiver->key));
+        TRY_ALLOC(headers[2].value =
+                      message_sign(&arena, message, headers[1].value, receiver->key));
     TRY(http_send(&reply, &arena, sender->events->client, &call, err));
     if (reply.status / 100 != 2)
         return error_set(err, ERR_UNREACHABLE, "the receiver answered %d", reply.status);

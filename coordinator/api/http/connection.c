@@ -120,7 +120,8 @@ static enum MHD_Result hand_to_worker(struct exchange *exchange)
         return reply_now(exchange);
     }
     exchange->socket =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+            ->connect_fd;
     exchange->on_worker = true;
     exchange->task = (struct pool_task){.run = work_and_resume, .context = exchange};
     MHD_suspend_connection(exchange->connection);

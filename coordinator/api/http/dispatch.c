@@ -78,7 +78,8 @@ static enum err handle(struct exchange *exchange, struct error *err)
     TRY(body_finish(exchange, err));
     TRY(request->route->handle(request, err));
     if (!exchange->reply.status)
-        return error_set(err, ERR_INTERNAL, "the handler of %s made no reply", request->route->path);
+        return error_set(err, ERR_INTERNAL, "the handler of %s made no reply",
+                         request->route->path);
     return OK;
 }
 

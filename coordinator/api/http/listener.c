@@ -37,8 +37,8 @@ static enum err parse_address(struct endpoint *endpoint, struct arena *arena, co
                          address);
 
     size_t brackets = address[0] == '[' && colon[-1] == ']';
-    TRY_ALLOC(endpoint->host =
-                  arena_copy(arena, address + brackets, (size_t)(colon - address) - (2 * brackets)));
+    TRY_ALLOC(endpoint->host = arena_copy(arena, address + brackets,
+                                          (size_t)(colon - address) - (2 * brackets)));
     endpoint->port = colon + 1;
     return OK;
 }
@@ -108,8 +108,8 @@ static enum err learn_address(struct listener *listener, struct arena *arena, st
         getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return error_errno(err, errno, "cannot read the listening address");
-    TRY_ALLOC(listener->address =
-                  arena_printf(arena, bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port));
+    TRY_ALLOC(listener->address = arena_printf(
+                  arena, bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port));
     return OK;
 }
 

@@ -6,7 +6,7 @@
 
 enum { STATUS_CLASSES = 6 };
 
-static const int64_t bounds_us[] = {100,    500,     1000,    5000,     25000,
+static const int64_t bounds_us[] = {100,    500,    1000,    5000,     25000,
                                     100000, 500000, 2500000, 10000000, 60000000};
 
 struct route_metrics {
@@ -34,7 +34,8 @@ enum err metrics_init(struct metrics *metrics, struct arena *arena, const struct
                       struct error *err)
 {
     metrics->apis = apis;
-    TRY_ALLOC(metrics->routes = arena_array(arena, slot_of(apis, NULL) + 1, sizeof *metrics->routes));
+    TRY_ALLOC(metrics->routes =
+                  arena_array(arena, slot_of(apis, NULL) + 1, sizeof *metrics->routes));
     return OK;
 }
 

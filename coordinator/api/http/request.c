@@ -88,7 +88,8 @@ static const char *host_header(const struct request *request, const char *name)
     return host && *host && !host[strspn(host, allowed)] ? host : NULL;
 }
 
-/* A proxy's headers need no trust here: they shape only the reply to the request that bears them. */
+/* A proxy's headers need no trust here: they shape only the reply to the request that bears them.
+ */
 const char *request_origin(struct request *request)
 {
     const struct http_server *server = exchange_of(request)->server;

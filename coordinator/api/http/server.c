@@ -26,8 +26,9 @@ static enum err start(struct http_server *server, struct error *err)
     TRY(pool_open(&server->workers, (size_t)settings->limits.workers, err));
     TRY(connection_start_daemon(server, err));
     TRY(listener_open(&server->listener, &server->arena, settings->listen, hand_over, server, err));
-    TRY_ALLOC(server->url = arena_printf(&server->arena, "%s://%s", settings->key ? "https" : "http",
-                                         listener_address(server->listener)));
+    TRY_ALLOC(server->url =
+                  arena_printf(&server->arena, "%s://%s", settings->key ? "https" : "http",
+                               listener_address(server->listener)));
     return OK;
 }
 

@@ -60,8 +60,8 @@ static enum err write_process(struct buf *out, struct arena *arena, struct error
                       "Memory in use, with the mapped pages of the store.", resident);
     metrics_write_one(out, "weir_private_memory_bytes", "gauge",
                       "Memory in use that no file backs.", resident - mapped);
-    metrics_write_one(out, "process_cpu_seconds_total", "counter", "Processor time, without DuckDB's.",
-                      (double)clock() / CLOCKS_PER_SEC);
+    metrics_write_one(out, "process_cpu_seconds_total", "counter",
+                      "Processor time, without DuckDB's.", (double)clock() / CLOCKS_PER_SEC);
     metrics_write_one(out, "process_open_fds", "gauge", "Open descriptors.", count_descriptors());
     return OK;
 }
