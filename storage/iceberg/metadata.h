@@ -28,6 +28,7 @@ struct snapshot_log_entry {
 struct metadata_log_entry {
     int64_t timestamp_ms;
     const char *location;
+    struct slice text; /* as JSON */
 };
 
 /* What has been handed out so far. These only grow. */
@@ -63,6 +64,7 @@ struct table_metadata {
     json_t *properties;
     json_t *refs; /* name -> {"snapshot-id", "type", ...}; has MAIN_BRANCH if there is a current */
     json_t *sort_orders;
+    size_t head_size; /* of its text */
 };
 
 /* Copies `text`. The result is held until `arena` is freed. */

@@ -57,6 +57,7 @@ struct schema {
     size_t field_count;
     int32_t highest_field_id;
     int least_format_version; /* that allows its types and defaults */
+    const struct field *newest_feature; /* the field that needs that version, if it is above 1 */
     json_t *json;
 };
 
@@ -68,9 +69,12 @@ const struct field *schema_field(const struct schema *schema, int32_t id);
 const struct field *field_named(const struct field *fields, size_t count, const char *name);
 /* Adds the names from the column down to `field`, joined by dots. */
 void field_add_path(struct buf *out, const struct field *field);
-/* Whether they have the same fields and identifier fields, whatever their ids. */
+/* Whether they have the same fields and identifier fields; their own ids may differ. */
 bool schema_same(const struct schema *a, const struct schema *b);
 bool type_is_nested(const struct type *type);
+
+/* As json_get_int(), for the ids of fields, schemas, specs and sort orders. -1 is allowed. */
+enum err iceberg_get_id(int32_t *id, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
 
 enum transform_kind {
     TRANSFORM_UNKNOWN,
@@ -104,6 +108,9 @@ struct partition_spec {
 
 /* A source is looked up in `current` first and then in `schemas`, last to first. */
 enum err partition_spec_parse(struct partition_spec *spec, struct arena *arena, json_t *json, const struct schema *current, const struct schema *schemas, size_t schema_count, struct error *err) MUST_CHECK;
+/* ERR_INVALID unless each of `fields`, of a spec or a sort order, has a source in `schema` that its
+ * transform can take. */
+enum err transforms_check(const json_t *fields, const struct schema *schema, struct error *err) MUST_CHECK;
 /* It has no field but void ones. */
 bool partition_spec_is_unpartitioned(const struct partition_spec *spec);
 
