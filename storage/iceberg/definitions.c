@@ -73,7 +73,8 @@ enum err properties_get_int(int64_t *number, const json_t *properties, const cha
     const char *text = json_text_at(properties, key);
 
     if (text && !text_to_int(number, text))
-        return error_set(err, ERR_INVALID, "property '%s' must be a whole number, not '%s'", key, text);
+        return error_set(err, ERR_INVALID, "property '%s' must be a whole number, not '%s'", key,
+                         text);
     return OK;
 }
 

@@ -16,7 +16,8 @@ enum err properties_check(json_t *properties, struct error *err) MUST_CHECK;
 enum err properties_set(json_t *properties, const json_t *update, struct error *err) MUST_CHECK;
 enum err properties_remove(json_t *properties, const json_t *update, struct error *err) MUST_CHECK;
 /* A whole number; an absent property leaves the output as it was. */
-enum err properties_get_int(int64_t *number, const json_t *properties, const char *key, struct error *err) MUST_CHECK;
+enum err properties_get_int(int64_t *number, const json_t *properties, const char *key,
+                            struct error *err) MUST_CHECK;
 /* `true` in any letter case. */
 bool properties_is_true(const json_t *properties, const char *key);
 

@@ -16,7 +16,8 @@ static const struct field *find_id(const struct field *fields, size_t count, int
         if (field->id == id)
             return field;
         const struct type *type = &field->type;
-        const struct field *found = type->fields ? find_id(type->fields, type->field_count, id) : NULL;
+        const struct field *found =
+            type->fields ? find_id(type->fields, type->field_count, id) : NULL;
         if (found)
             return found;
     }

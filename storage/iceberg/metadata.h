@@ -16,7 +16,7 @@ struct snapshot {
     int64_t sequence_number, timestamp_ms;
     int64_t first_row_id, added_rows; /* -1 before format version 3 */
     int32_t schema_id;                /* -1 if it names none */
-    const char *operation;     /* "append", "replace", "overwrite", "delete", or "" if none of those */
+    const char *operation; /* "append", "replace", "overwrite", "delete", or "" if none of those */
     const char *manifest_list; /* NULL if it lists `manifests` itself, as version 1 may */
     struct slice text;         /* all of it, as JSON: json_read() gives the summary */
 };
@@ -68,8 +68,10 @@ struct table_metadata {
 };
 
 /* Copies `text`. The result is held until `arena` is freed. */
-enum err metadata_parse(const struct table_metadata **metadata, struct arena *arena, const char *file, struct slice text, struct error *err) MUST_CHECK;
-/* Holds it beyond its arena. Each retain needs a release, which takes a `void *` for arena_defer(). */
+enum err metadata_parse(const struct table_metadata **metadata, struct arena *arena,
+                        const char *file, struct slice text, struct error *err) MUST_CHECK;
+/* Holds it beyond its arena. Each retain needs a release, which takes a `void *` for arena_defer().
+ */
 void metadata_retain(const struct table_metadata *metadata);
 void metadata_release(void *metadata);
 /* About how many bytes of memory it holds. */
@@ -77,7 +79,8 @@ size_t metadata_weight(const struct table_metadata *metadata);
 
 /* Each is NULL if there is none. */
 const struct snapshot *metadata_snapshot(const struct table_metadata *metadata, int64_t id);
-const struct snapshot *metadata_parent(const struct table_metadata *metadata, const struct snapshot *child);
+const struct snapshot *metadata_parent(const struct table_metadata *metadata,
+                                       const struct snapshot *child);
 const struct snapshot *metadata_ref(const struct table_metadata *metadata, const char *name);
 const struct schema *metadata_schema(const struct table_metadata *metadata, int32_t id);
 const struct partition_spec *metadata_spec(const struct table_metadata *metadata, int32_t id);
@@ -86,7 +89,8 @@ const char *metadata_property(const struct table_metadata *metadata, const char 
 
 /* Tests one of the REST protocol's requirements against a table, or NULL for none. ERR_CONFLICT if
  * it does not hold. */
-enum err metadata_require(const struct table_metadata *metadata, const json_t *requirement, struct error *err) MUST_CHECK;
+enum err metadata_require(const struct table_metadata *metadata, const json_t *requirement,
+                          struct error *err) MUST_CHECK;
 
 /* Lives in its arena, and borrows the base and all JSON and snapshots that it is given. After an
  * error it is of no use. */
@@ -94,25 +98,36 @@ struct metadata_builder;
 
 /* `now_ms` dates the new file and, if main moves to a snapshot that the base had, its log entry.
  * A snapshot that is added and made current is logged at its own time. */
-enum err metadata_edit(struct metadata_builder **builder, struct arena *arena, const struct table_metadata *base, int64_t now_ms, struct error *err) MUST_CHECK;
+enum err metadata_edit(struct metadata_builder **builder, struct arena *arena,
+                       const struct table_metadata *base, int64_t now_ms, struct error *err)
+    MUST_CHECK;
 /* Starts from nothing, for the updates of a commit that creates a table. */
-enum err metadata_begin(struct metadata_builder **builder, struct arena *arena, int format_version, int64_t now_ms, struct error *err) MUST_CHECK;
+enum err metadata_begin(struct metadata_builder **builder, struct arena *arena, int format_version,
+                        int64_t now_ms, struct error *err) MUST_CHECK;
 /* Starts a table from the body of a REST create request, numbering its fields afresh. */
-enum err metadata_create(struct metadata_builder **builder, struct arena *arena, const json_t *request, const char *location, int64_t now_ms, struct error *err) MUST_CHECK;
+enum err metadata_create(struct metadata_builder **builder, struct arena *arena,
+                         const json_t *request, const char *location, int64_t now_ms,
+                         struct error *err) MUST_CHECK;
 
 /* Applies one of the REST protocol's table updates, as Iceberg's Java library does. A stale
  * sequence number or row id is ERR_CONFLICT. */
-enum err metadata_apply(struct metadata_builder *builder, json_t *update, struct error *err) MUST_CHECK;
+enum err metadata_apply(struct metadata_builder *builder, json_t *update, struct error *err)
+    MUST_CHECK;
 /* The same for a new reference, which it steals, such as json_pack()'s. */
-enum err metadata_apply_new(struct metadata_builder *builder, json_t *update, struct error *err) MUST_CHECK;
+enum err metadata_apply_new(struct metadata_builder *builder, json_t *update, struct error *err)
+    MUST_CHECK;
 
 /* For merges. These add a definition under the id that it has, and raise the counters to cover it.
  * If the id is taken they do nothing for an equal definition, and are ERR_CONFLICT for another. */
-enum err metadata_put_schema(struct metadata_builder *builder, const struct schema *schema, struct error *err) MUST_CHECK;
-enum err metadata_put_spec(struct metadata_builder *builder, const struct partition_spec *spec, struct error *err) MUST_CHECK;
-enum err metadata_put_sort_order(struct metadata_builder *builder, json_t *order, struct error *err) MUST_CHECK;
+enum err metadata_put_schema(struct metadata_builder *builder, const struct schema *schema,
+                             struct error *err) MUST_CHECK;
+enum err metadata_put_spec(struct metadata_builder *builder, const struct partition_spec *spec,
+                           struct error *err) MUST_CHECK;
+enum err metadata_put_sort_order(struct metadata_builder *builder, json_t *order, struct error *err)
+    MUST_CHECK;
 /* Adds another file's snapshot as it is, unless its id is there. Its numbers may be old ones. */
-enum err metadata_put_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot, struct error *err) MUST_CHECK;
+enum err metadata_put_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot,
+                               struct error *err) MUST_CHECK;
 /* Raises each counter to at least that. */
 void metadata_raise_counters(struct metadata_builder *builder, const struct table_counters *least);
 /* Dates every later entry of the snapshot log, whichever snapshot it is for. */
@@ -130,4 +145,5 @@ bool metadata_changed(const struct metadata_builder *builder);
 
 /* Checks the whole and gives it, held until the builder's arena is freed. The base's file joins the
  * metadata log. `file` is where the caller will store the text, or NULL. Call it once. */
-enum err metadata_finish(const struct table_metadata **metadata, struct metadata_builder *builder, const char *file, struct error *err) MUST_CHECK;
+enum err metadata_finish(const struct table_metadata **metadata, struct metadata_builder *builder,
+                         const char *file, struct error *err) MUST_CHECK;

@@ -30,7 +30,8 @@ enum err name_mapping_parse(struct name_mapping *mapping, struct arena *arena, c
     json_t *list;
 
     *mapping = (struct name_mapping){0};
-    if (text && (json_read(&list, arena, slice_text(text), err) || parse_level(mapping, arena, list, err)))
+    if (text &&
+        (json_read(&list, arena, slice_text(text), err) || parse_level(mapping, arena, list, err)))
         return error_wrap(err, "property '" NAME_MAPPING_PROPERTY "'");
     return OK;
 }
@@ -47,7 +48,8 @@ const struct mapped_field *name_mapping_field(const struct name_mapping *mapping
 {
     for (size_t i = 0; i < mapping->field_count; i++) {
         const struct mapped_field *field = &mapping->fields[i];
-        const struct mapped_field *found = field->id == id ? field : name_mapping_field(&field->nested, id);
+        const struct mapped_field *found =
+            field->id == id ? field : name_mapping_field(&field->nested, id);
         if (found)
             return found;
     }

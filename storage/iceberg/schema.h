@@ -56,13 +56,14 @@ struct schema {
     const struct field *fields; /* the columns */
     size_t field_count;
     int32_t highest_field_id;
-    int least_format_version; /* that allows its types and defaults */
+    int least_format_version;           /* that allows its types and defaults */
     const struct field *newest_feature; /* the field that needs that version, if it is above 1 */
     json_t *json;
 };
 
 /* ERR_INVALID for an unknown type, or an id or a name that is used twice. */
-enum err schema_parse(struct schema *schema, struct arena *arena, json_t *json, struct error *err) MUST_CHECK;
+enum err schema_parse(struct schema *schema, struct arena *arena, json_t *json, struct error *err)
+    MUST_CHECK;
 /* At any depth; NULL if there is none. */
 const struct field *schema_field(const struct schema *schema, int32_t id);
 /* One of `fields` by name: an exact match, or else the only one that differs by letter case. */
@@ -74,7 +75,8 @@ bool schema_same(const struct schema *a, const struct schema *b);
 bool type_is_nested(const struct type *type);
 
 /* As json_get_int(), for the ids of fields, schemas, specs and sort orders. -1 is allowed. */
-enum err iceberg_get_id(int32_t *id, const json_t *object, const char *key, enum json_presence presence, struct error *err) MUST_CHECK;
+enum err iceberg_get_id(int32_t *id, const json_t *object, const char *key,
+                        enum json_presence presence, struct error *err) MUST_CHECK;
 
 enum transform_kind {
     TRANSFORM_UNKNOWN,
@@ -107,10 +109,13 @@ struct partition_spec {
 };
 
 /* A source is looked up in `current` first and then in `schemas`, last to first. */
-enum err partition_spec_parse(struct partition_spec *spec, struct arena *arena, json_t *json, const struct schema *current, const struct schema *schemas, size_t schema_count, struct error *err) MUST_CHECK;
+enum err partition_spec_parse(struct partition_spec *spec, struct arena *arena, json_t *json,
+                              const struct schema *current, const struct schema *schemas,
+                              size_t schema_count, struct error *err) MUST_CHECK;
 /* ERR_INVALID unless each of `fields`, of a spec or a sort order, has a source in `schema` that its
  * transform can take. */
-enum err transforms_check(const json_t *fields, const struct schema *schema, struct error *err) MUST_CHECK;
+enum err transforms_check(const json_t *fields, const struct schema *schema, struct error *err)
+    MUST_CHECK;
 /* It has no field but void ones. */
 bool partition_spec_is_unpartitioned(const struct partition_spec *spec);
 
@@ -129,7 +134,8 @@ struct mapped_field {
 #define NAME_MAPPING_PROPERTY "schema.name-mapping.default"
 
 /* From the property's text; NULL gives an empty mapping. */
-enum err name_mapping_parse(struct name_mapping *mapping, struct arena *arena, const char *text, struct error *err) MUST_CHECK;
+enum err name_mapping_parse(struct name_mapping *mapping, struct arena *arena, const char *text,
+                            struct error *err) MUST_CHECK;
 /* At this level, or NULL. */
 const struct mapped_field *name_mapping_named(const struct name_mapping *mapping, const char *name);
 /* At any depth, or NULL. */

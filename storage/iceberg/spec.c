@@ -5,13 +5,15 @@
 #include <strings.h>
 
 #define KIND(kind) (UINT32_C(1) << (kind))
-#define TIMESTAMPS \
-    (KIND(TYPE_TIMESTAMP) | KIND(TYPE_TIMESTAMPTZ) | KIND(TYPE_TIMESTAMP_NS) | KIND(TYPE_TIMESTAMPTZ_NS))
+#define TIMESTAMPS                                                                                 \
+    (KIND(TYPE_TIMESTAMP) | KIND(TYPE_TIMESTAMPTZ) | KIND(TYPE_TIMESTAMP_NS) |                     \
+     KIND(TYPE_TIMESTAMPTZ_NS))
 #define DATES (TIMESTAMPS | KIND(TYPE_DATE))
-#define TRUNCATED \
+#define TRUNCATED                                                                                  \
     (KIND(TYPE_INT) | KIND(TYPE_LONG) | KIND(TYPE_DECIMAL) | KIND(TYPE_STRING) | KIND(TYPE_BINARY))
 #define HASHED (TRUNCATED | DATES | KIND(TYPE_TIME) | KIND(TYPE_UUID) | KIND(TYPE_FIXED))
-#define ORDERED (HASHED | KIND(TYPE_BOOLEAN) | KIND(TYPE_FLOAT) | KIND(TYPE_DOUBLE) | KIND(TYPE_UNKNOWN))
+#define ORDERED                                                                                    \
+    (HASHED | KIND(TYPE_BOOLEAN) | KIND(TYPE_FLOAT) | KIND(TYPE_DOUBLE) | KIND(TYPE_UNKNOWN))
 
 static const struct type int_type = {.kind = TYPE_INT, .name = "int"};
 static const struct type date_type = {.kind = TYPE_DATE, .name = "date"};
@@ -41,13 +43,15 @@ static enum err parse_width(struct partition_field *field, const char *name, con
     long width = *rest ? strtol(rest + 1, &end, 10) : 0;
 
     if (width <= 0 || width > INT32_MAX || strcmp(end, "]") != 0)
-        return error_set(err, ERR_INVALID, "transform '%s' needs a positive number in brackets", name);
+        return error_set(err, ERR_INVALID, "transform '%s' needs a positive number in brackets",
+                         name);
     field->width = (int32_t)width;
     return OK;
 }
 
 /* Reads the members that partition and sort fields share. */
-static enum err parse_transform(struct partition_field *field, const json_t *json, struct error *err)
+static enum err parse_transform(struct partition_field *field, const json_t *json,
+                                struct error *err)
 {
     const char *name;
 

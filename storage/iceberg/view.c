@@ -19,7 +19,8 @@ struct editor {
 
 static json_t *current_version(const json_t *json)
 {
-    return definition_find(json_object_get(json, "versions"), "version-id", json_int_at(json, "current-version-id", LAST_ADDED));
+    return definition_find(json_object_get(json, "versions"), "version-id",
+                           json_int_at(json, "current-version-id", LAST_ADDED));
 }
 
 static enum err index_view(struct view_metadata *view, json_t *json, struct error *err)
@@ -33,7 +34,8 @@ static enum err index_view(struct view_metadata *view, json_t *json, struct erro
     TRY(json_get_object(&member, json, "properties", JSON_OPTIONAL, err));
     TRY(iceberg_get_id(&view->version_id, json, "current-version-id", JSON_REQUIRED, err));
     if (json_int_at(json, "format-version", 0) != VIEW_FORMAT_VERSION)
-        return error_set(err, ERR_UNSUPPORTED, "a view's format version must be %d", VIEW_FORMAT_VERSION);
+        return error_set(err, ERR_UNSUPPORTED, "a view's format version must be %d",
+                         VIEW_FORMAT_VERSION);
     if (!current_version(json))
         return error_set(err, ERR_INVALID, "the current version, %d, is missing", view->version_id);
     TRY(iceberg_get_id(&view->schema_id, current_version(json), "schema-id", JSON_REQUIRED, err));
@@ -42,7 +44,8 @@ static enum err index_view(struct view_metadata *view, json_t *json, struct erro
     return OK;
 }
 
-enum err view_parse(struct view_metadata *view, struct arena *arena, const char *file, struct slice text, struct error *err)
+enum err view_parse(struct view_metadata *view, struct arena *arena, const char *file,
+                    struct slice text, struct error *err)
 {
     json_t *json;
 
@@ -51,7 +54,8 @@ enum err view_parse(struct view_metadata *view, struct arena *arena, const char 
     return OK;
 }
 
-enum err view_require(const struct view_metadata *view, const json_t *requirement, struct error *err)
+enum err view_require(const struct view_metadata *view, const json_t *requirement,
+                      struct error *err)
 {
     const char *text;
 
@@ -60,7 +64,9 @@ enum err view_require(const struct view_metadata *view, const json_t *requiremen
         return error_set(err, ERR_INVALID, "'%s' is not a requirement on a view", text);
     TRY(json_get_text(&text, requirement, "uuid", JSON_REQUIRED, err));
     if (strcasecmp(text, view->uuid) != 0)
-        return error_set(err, ERR_CONFLICT, "Requirement failed: view UUID does not match: expected %s != %s", text, view->uuid);
+        return error_set(err, ERR_CONFLICT,
+                         "Requirement failed: view UUID does not match: expected %s != %s", text,
+                         view->uuid);
     return OK;
 }
 
@@ -95,7 +101,8 @@ static size_t count_dialect(const json_t *version, const char *dialect)
     return count;
 }
 
-static enum err check_representation(const json_t *representation, const json_t *version, struct error *err)
+static enum err check_representation(const json_t *representation, const json_t *version,
+                                     struct error *err)
 {
     const char *text;
 
@@ -105,7 +112,8 @@ static enum err check_representation(const json_t *representation, const json_t 
     TRY(json_get_text(&text, representation, "sql", JSON_REQUIRED, err));
     TRY(json_get_text(&text, representation, "dialect", JSON_REQUIRED, err));
     if (count_dialect(version, text) > 1)
-        return error_set(err, ERR_INVALID, "Invalid view version: Cannot add multiple queries for dialect %s", text);
+        return error_set(err, ERR_INVALID,
+                         "Invalid view version: Cannot add multiple queries for dialect %s", text);
     return OK;
 }
 
@@ -127,7 +135,8 @@ static enum err check_version(const json_t *version, struct arena *arena, struct
 
 static bool same_version(const json_t *a, const json_t *b)
 {
-    static const char *const keys[] = {"schema-id", "representations", "summary", "default-catalog", "default-namespace"};
+    static const char *const keys[] = {"schema-id", "representations", "summary", "default-catalog",
+                                       "default-namespace"};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const json_t *left = json_object_get(a, keys[i]);
@@ -138,15 +147,18 @@ static bool same_version(const json_t *a, const json_t *b)
     return true;
 }
 
-static enum err insert_version(struct editor *editor, json_t *version, int64_t schema_id, struct error *err)
+static enum err insert_version(struct editor *editor, json_t *version, int64_t schema_id,
+                               struct error *err)
 {
     TRY(check_version(version, editor->arena, err));
     if (!definition_find(editor->schemas, "schema-id", schema_id))
-        return error_set(err, ERR_INVALID, "the view has no schema with the id %lld", (long long)schema_id);
+        return error_set(err, ERR_INVALID, "the view has no schema with the id %lld",
+                         (long long)schema_id);
     TRY_ALLOC(version = json_adopt(editor->arena, json_copy(version)));
     TRY_ALLOC(json_object_set_new(version, "schema-id", json_integer(schema_id)) == 0);
     for (size_t i = 0; i < json_array_size(editor->versions); i++) {
-        editor->added_version_id = json_int_at(json_array_get(editor->versions, i), "version-id", 0);
+        editor->added_version_id =
+            json_int_at(json_array_get(editor->versions, i), "version-id", 0);
         if (same_version(json_array_get(editor->versions, i), version))
             return OK;
     }
@@ -162,7 +174,8 @@ static enum err add_version(struct editor *editor, const json_t *update, struct 
 
     TRY(json_get_object(&version, update, "view-version", JSON_REQUIRED, err));
     TRY(json_get_int(&schema_id, version, "schema-id", JSON_REQUIRED, err));
-    return insert_version(editor, version, schema_id == LAST_ADDED ? editor->added_schema_id : schema_id, err);
+    return insert_version(editor, version,
+                          schema_id == LAST_ADDED ? editor->added_schema_id : schema_id, err);
 }
 
 static enum err make_current(struct editor *editor, int64_t id, struct error *err)
@@ -170,12 +183,16 @@ static enum err make_current(struct editor *editor, int64_t id, struct error *er
     const json_t *version = definition_find(editor->versions, "version-id", id);
 
     if (!version)
-        return error_set(err, ERR_INVALID, "the view has no version with the id %lld", (long long)id);
+        return error_set(err, ERR_INVALID, "the view has no version with the id %lld",
+                         (long long)id);
     if (version == current_version(editor->json))
         return OK;
-    json_int_t time_ms = id >= editor->first_new_version_id ? json_int_at(version, "timestamp-ms", 0) : editor->now_ms;
+    json_int_t time_ms = id >= editor->first_new_version_id
+                             ? json_int_at(version, "timestamp-ms", 0)
+                             : editor->now_ms;
     TRY_ALLOC(json_object_set_new(editor->json, "current-version-id", json_integer(id)) == 0);
-    TRY_ALLOC(json_array_append_new(editor->log, json_pack("{sI sI}", "timestamp-ms", time_ms, "version-id", (json_int_t)id)) == 0);
+    TRY_ALLOC(json_array_append_new(editor->log, json_pack("{sI sI}", "timestamp-ms", time_ms,
+                                                           "version-id", (json_int_t)id)) == 0);
     return OK;
 }
 
@@ -194,10 +211,13 @@ static enum err assign_uuid(struct editor *editor, const json_t *update, struct 
     return OK;
 }
 
-static enum err upgrade_format_version(struct editor *editor, const json_t *update, struct error *err)
+static enum err upgrade_format_version(struct editor *editor, const json_t *update,
+                                       struct error *err)
 {
-    if (!json_equal(json_object_get(update, "format-version"), json_object_get(editor->json, "format-version")))
-        return error_set(err, ERR_INVALID, "a view's format version must be %d", VIEW_FORMAT_VERSION);
+    if (!json_equal(json_object_get(update, "format-version"),
+                    json_object_get(editor->json, "format-version")))
+        return error_set(err, ERR_INVALID, "a view's format version must be %d",
+                         VIEW_FORMAT_VERSION);
     return OK;
 }
 
@@ -220,14 +240,10 @@ static const struct {
     const char *action;
     enum err (*apply)(struct editor *editor, const json_t *update, struct error *err);
 } view_updates[] = {
-    {"assign-uuid", assign_uuid},
-    {"upgrade-format-version", upgrade_format_version},
-    {"add-schema", add_schema},
-    {"set-location", set_location},
-    {"set-properties", set_properties},
-    {"remove-properties", remove_properties},
-    {"add-view-version", add_version},
-    {"set-current-view-version", set_current_version},
+    {"assign-uuid", assign_uuid},       {"upgrade-format-version", upgrade_format_version},
+    {"add-schema", add_schema},         {"set-location", set_location},
+    {"set-properties", set_properties}, {"remove-properties", remove_properties},
+    {"add-view-version", add_version},  {"set-current-view-version", set_current_version},
 };
 
 static enum err apply(struct editor *editor, const json_t *update, struct error *err)
@@ -242,7 +258,8 @@ static enum err apply(struct editor *editor, const json_t *update, struct error 
 }
 
 /* Steals `json`. */
-static enum err open_editor(struct editor *editor, struct arena *arena, json_t *json, int64_t now_ms, struct error *err)
+static enum err open_editor(struct editor *editor, struct arena *arena, json_t *json,
+                            int64_t now_ms, struct error *err)
 {
     TRY_ALLOC(json_adopt(arena, json));
     if (!json_is_object(json_object_get(json, "properties")))
@@ -257,12 +274,14 @@ static enum err open_editor(struct editor *editor, struct arena *arena, json_t *
         .now_ms = now_ms,
         .added_schema_id = LAST_ADDED,
         .added_version_id = LAST_ADDED,
-        .first_new_version_id = definition_next_id(json_object_get(json, "versions"), "version-id", 1),
+        .first_new_version_id =
+            definition_next_id(json_object_get(json, "versions"), "version-id", 1),
     };
     return OK;
 }
 
-/* Removes the oldest versions but the current and the new ones, and the log up to the last of them. */
+/* Removes the oldest versions but the current and the new ones, and the log up to the last of them.
+ */
 static enum err expire_versions(struct editor *editor, struct error *err)
 {
     int64_t most = DEFAULT_VERSIONS_KEPT;
@@ -270,22 +289,28 @@ static enum err expire_versions(struct editor *editor, struct error *err)
 
     TRY(properties_get_int(&most, editor->properties, "version.history.num-entries", err));
     if (most < 1)
-        return error_set(err, ERR_INVALID, "property 'version.history.num-entries' must be positive");
-    for (size_t i = 0; i < json_array_size(editor->versions) && json_array_size(editor->versions) > (size_t)most;) {
+        return error_set(err, ERR_INVALID,
+                         "property 'version.history.num-entries' must be positive");
+    for (size_t i = 0; i < json_array_size(editor->versions) &&
+                       json_array_size(editor->versions) > (size_t)most;) {
         const json_t *version = json_array_get(editor->versions, i);
-        if (version == current_version(editor->json) || json_int_at(version, "version-id", 0) >= editor->first_new_version_id)
+        if (version == current_version(editor->json) ||
+            json_int_at(version, "version-id", 0) >= editor->first_new_version_id)
             i++;
         else
             json_array_remove(editor->versions, i);
     }
-    while (logged && definition_find(editor->versions, "version-id", json_int_at(json_array_get(editor->log, logged - 1), "version-id", 0)))
+    while (logged &&
+           definition_find(editor->versions, "version-id",
+                           json_int_at(json_array_get(editor->log, logged - 1), "version-id", 0)))
         logged--;
     while (logged)
         json_array_remove(editor->log, --logged);
     return OK;
 }
 
-static enum err check_dialects_kept(const struct editor *editor, const json_t *before, struct error *err)
+static enum err check_dialects_kept(const struct editor *editor, const json_t *before,
+                                    struct error *err)
 {
     const json_t *list = json_object_get(before, "representations");
 
@@ -294,13 +319,17 @@ static enum err check_dialects_kept(const struct editor *editor, const json_t *b
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *dialect = json_text_at(json_array_get(list, i), "dialect");
         if (dialect && !count_dialect(current_version(editor->json), dialect))
-            return error_set(err, ERR_INVALID, "the view would lose its %s dialect, and 'replace.drop-dialect.allowed' is not true", dialect);
+            return error_set(err, ERR_INVALID,
+                             "the view would lose its %s dialect, and "
+                             "'replace.drop-dialect.allowed' is not true",
+                             dialect);
     }
     return OK;
 }
 
-enum err view_update(struct view_metadata *view, struct arena *arena, const struct view_metadata *base,
-                     const json_t *updates, int64_t now_ms, struct error *err)
+enum err view_update(struct view_metadata *view, struct arena *arena,
+                     const struct view_metadata *base, const json_t *updates, int64_t now_ms,
+                     struct error *err)
 {
     struct editor editor;
 
@@ -315,8 +344,9 @@ enum err view_update(struct view_metadata *view, struct arena *arena, const stru
 enum err view_create(struct view_metadata *view, struct arena *arena, const json_t *request,
                      const char *location, int64_t now_ms, struct error *err)
 {
-    json_t *empty = json_pack("{ss si ss s[] s[] s[]}", "view-uuid", random_uuid().text, "format-version",
-                              VIEW_FORMAT_VERSION, "location", location, "schemas", "versions", "version-log");
+    json_t *empty =
+        json_pack("{ss si ss s[] s[] s[]}", "view-uuid", random_uuid().text, "format-version",
+                  VIEW_FORMAT_VERSION, "location", location, "schemas", "versions", "version-log");
     json_t *properties = NULL;
     struct editor editor;
     json_t *version;

@@ -6,8 +6,8 @@
 enum { ROOM_TO_GROW = 4 };
 
 /* Gives a borrowed vector items of its own. */
-#define VEC_DETACH(arena, vec) \
-    ((vec)->capacity = (vec)->count + ROOM_TO_GROW, \
+#define VEC_DETACH(arena, vec)                                                                     \
+    ((vec)->capacity = (vec)->count + ROOM_TO_GROW,                                                \
      (vec)->items = copy_items((arena), (vec)->items, (vec)->count, sizeof *(vec)->items))
 
 static void *copy_items(struct arena *arena, const void *items, size_t count, size_t size)
@@ -22,8 +22,13 @@ static struct metadata_builder *builder_new(struct arena *arena, int64_t now_ms)
     struct metadata_builder *builder = arena_new(arena, struct metadata_builder);
 
     if (builder)
-        *builder = (struct metadata_builder){.arena = arena, .now_ms = now_ms, .schema_id = NO_ID, .spec_id = NO_ID,
-            .added_schema_id = NO_ID, .added_spec_id = NO_ID, .added_order_id = NO_ID};
+        *builder = (struct metadata_builder){.arena = arena,
+                                             .now_ms = now_ms,
+                                             .schema_id = NO_ID,
+                                             .spec_id = NO_ID,
+                                             .added_schema_id = NO_ID,
+                                             .added_spec_id = NO_ID,
+                                             .added_order_id = NO_ID};
     return builder;
 }
 
@@ -51,15 +56,17 @@ enum err metadata_begin(struct metadata_builder **builder, struct arena *arena, 
                         int64_t now_ms, struct error *err)
 {
     if (format_version < 1 || format_version > METADATA_MAX_FORMAT_VERSION)
-        return error_set(err, ERR_INVALID, "the format version must be from 1 to %d", METADATA_MAX_FORMAT_VERSION);
+        return error_set(err, ERR_INVALID, "the format version must be from 1 to %d",
+                         METADATA_MAX_FORMAT_VERSION);
     TRY_ALLOC(*builder = builder_new(arena, now_ms));
     struct table_metadata *next = &(*builder)->next;
 
     next->format_version = format_version;
     next->sort_order_id = NO_ID;
     next->counters.last_partition_id = PARTITION_FIRST_FIELD_ID - 1;
-    TRY_ALLOC(next->head = json_adopt(arena, json_pack("{si ss s{} s{}}", "format-version", format_version,
-                                                       "table-uuid", random_uuid().text, "properties", "refs")));
+    TRY_ALLOC(next->head = json_adopt(arena, json_pack("{si ss s{} s{}}", "format-version",
+                                                       format_version, "table-uuid",
+                                                       random_uuid().text, "properties", "refs")));
     next->refs = json_object_get(next->head, "refs");
     return OK;
 }
@@ -113,20 +120,25 @@ enum err builder_remove(struct metadata_builder *builder, const char *key, const
     return OK;
 }
 
-enum err builder_choose(int32_t *current, const struct metadata_builder *builder, const struct definition_list *list, int32_t last_added, const json_t *update, struct error *err)
+enum err builder_choose(int32_t *current, const struct metadata_builder *builder,
+                        const struct definition_list *list, int32_t last_added,
+                        const json_t *update, struct error *err)
 {
     int32_t id = NO_ID;
 
     TRY(iceberg_get_id(&id, update, list->chosen_key, JSON_REQUIRED, err));
     if (id == LAST_ADDED && last_added == NO_ID)
-        return error_set(err, ERR_INVALID, "-1 means the %s that was added last, but none was added", list->noun);
+        return error_set(err, ERR_INVALID,
+                         "-1 means the %s that was added last, but none was added", list->noun);
     *current = id == LAST_ADDED ? last_added : id;
     if (!definition_find(json_object_get(builder->next.head, list->key), list->id_key, *current))
-        return error_set(err, ERR_INVALID, "the table has no %s with the id %d", list->noun, *current);
+        return error_set(err, ERR_INVALID, "the table has no %s with the id %d", list->noun,
+                         *current);
     return OK;
 }
 
-enum err builder_discard(struct metadata_builder *builder, const struct definition_list *list, int32_t current, const json_t *update, struct error *err)
+enum err builder_discard(struct metadata_builder *builder, const struct definition_list *list,
+                         int32_t current, const json_t *update, struct error *err)
 {
     json_t *ids;
 

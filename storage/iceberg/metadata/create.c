@@ -1,13 +1,16 @@
-/* A new table from a create request. Its fields are numbered as Iceberg's Java library numbers them,
- * since engines write their first files before they hear the answer. */
+/* A new table from a create request. Its fields are numbered as Iceberg's Java library numbers
+ * them, since engines write their first files before they hear the answer. */
 #include "storage/iceberg/metadata/private.h"
 
 enum { DEFAULT_FORMAT_VERSION = 2 };
 
 /* These describe a table, and are not stored as its properties. */
 static const char *const reserved_properties[] = {
-    "format-version", "uuid", "snapshot-count", "current-snapshot-summary", "current-snapshot-id",
-    "current-snapshot-timestamp-ms", "current-schema", "default-partition-spec", "default-sort-order",
+    "format-version",      "uuid",
+    "snapshot-count",      "current-snapshot-summary",
+    "current-snapshot-id", "current-snapshot-timestamp-ms",
+    "current-schema",      "default-partition-spec",
+    "default-sort-order",
 };
 
 struct numbering {
@@ -53,10 +56,12 @@ static enum err translate(json_t *id, const struct numbering *numbering, struct 
             return OK;
         }
     }
-    return error_set(err, ERR_INVALID, "the schema has no source column with the id %lld", json_integer_value(id));
+    return error_set(err, ERR_INVALID, "the schema has no source column with the id %lld",
+                     json_integer_value(id));
 }
 
-static enum err add_schema(struct metadata_builder *builder, struct numbering *numbering, const json_t *request, struct error *err)
+static enum err add_schema(struct metadata_builder *builder, struct numbering *numbering,
+                           const json_t *request, struct error *err)
 {
     struct schema checked;
     json_t *schema;
@@ -68,13 +73,16 @@ static enum err add_schema(struct metadata_builder *builder, struct numbering *n
     const json_t *identifiers = json_object_get(schema, "identifier-field-ids");
     for (size_t i = 0; i < json_array_size(identifiers); i++)
         TRY(translate(json_array_get(identifiers, i), numbering, err));
-    TRY(metadata_apply_new(builder, json_pack("{ss sO}", "action", "add-schema", "schema", schema), err));
+    TRY(metadata_apply_new(builder, json_pack("{ss sO}", "action", "add-schema", "schema", schema),
+                           err));
     builder->schema_id = builder->added_schema_id;
     return OK;
 }
 
-/* The fields of the request's spec or sort order, on the new column ids and with none of their own. */
-static enum err translate_fields(json_t **fields, const struct numbering *numbering, const json_t *request, const char *key, struct error *err)
+/* The fields of the request's spec or sort order, on the new column ids and with none of their own.
+ */
+static enum err translate_fields(json_t **fields, const struct numbering *numbering,
+                                 const json_t *request, const char *key, struct error *err)
 {
     json_t *definition = NULL;
     json_t *given = NULL;
@@ -90,15 +98,19 @@ static enum err translate_fields(json_t **fields, const struct numbering *number
     return OK;
 }
 
-static enum err add_layout(struct metadata_builder *builder, const struct numbering *numbering, const json_t *request, struct error *err)
+static enum err add_layout(struct metadata_builder *builder, const struct numbering *numbering,
+                           const json_t *request, struct error *err)
 {
     json_t *fields;
 
     TRY(translate_fields(&fields, numbering, request, "partition-spec", err));
-    TRY(metadata_apply_new(builder, json_pack("{ss s{sO}}", "action", "add-spec", "spec", "fields", fields), err));
+    TRY(metadata_apply_new(
+        builder, json_pack("{ss s{sO}}", "action", "add-spec", "spec", "fields", fields), err));
     builder->spec_id = builder->added_spec_id;
     TRY(translate_fields(&fields, numbering, request, "write-order", err));
-    TRY(metadata_apply_new(builder, json_pack("{ss s{sO}}", "action", "add-sort-order", "sort-order", "fields", fields), err));
+    TRY(metadata_apply_new(
+        builder,
+        json_pack("{ss s{sO}}", "action", "add-sort-order", "sort-order", "fields", fields), err));
     builder->next.sort_order_id = builder->added_order_id;
     return OK;
 }
@@ -107,15 +119,17 @@ static enum err add_properties(struct metadata_builder *builder, json_t *given, 
 {
     json_t *properties = builder_object(builder, "properties");
 
-    TRY_ALLOC(json_object_set_new(properties, "write.parquet.compression-codec", json_string("zstd")) == 0);
+    TRY_ALLOC(json_object_set_new(properties, "write.parquet.compression-codec",
+                                  json_string("zstd")) == 0);
     TRY_ALLOC(!given || json_object_update(properties, given) == 0);
     for (size_t i = 0; i < COUNT_OF(reserved_properties); i++)
         json_object_del(properties, reserved_properties[i]);
     return OK;
 }
 
-enum err metadata_create(struct metadata_builder **builder, struct arena *arena, const json_t *request,
-                         const char *location, int64_t now_ms, struct error *err)
+enum err metadata_create(struct metadata_builder **builder, struct arena *arena,
+                         const json_t *request, const char *location, int64_t now_ms,
+                         struct error *err)
 {
     struct numbering numbering = {.arena = arena};
     int64_t version = DEFAULT_FORMAT_VERSION;
@@ -125,7 +139,8 @@ enum err metadata_create(struct metadata_builder **builder, struct arena *arena,
     TRY(properties_check(properties, err));
     TRY(properties_get_int(&version, properties, "format-version", err));
     TRY(metadata_begin(builder, arena, version == (int)version ? (int)version : 0, now_ms, err));
-    TRY(metadata_apply_new(*builder, json_pack("{ss ss}", "action", "set-location", "location", location), err));
+    TRY(metadata_apply_new(
+        *builder, json_pack("{ss ss}", "action", "set-location", "location", location), err));
     TRY(add_schema(*builder, &numbering, request, err));
     TRY(add_layout(*builder, &numbering, request, err));
     return add_properties(*builder, properties, err);

@@ -5,7 +5,8 @@
 
 enum { DEFAULT_PREVIOUS_VERSIONS = 100, TEXT_HEADROOM = 2048 };
 
-static const json_t *current_fields(const json_t *head, const char *key, const char *id_key, int32_t id)
+static const json_t *current_fields(const json_t *head, const char *key, const char *id_key,
+                                    int32_t id)
 {
     return json_object_get(definition_find(json_object_get(head, key), id_key, id), "fields");
 }
@@ -18,9 +19,11 @@ static enum err check_whole(const struct metadata_builder *builder, struct error
     TRY(builder_schema(&schema, builder, "create a table", err));
     if (builder->spec_id == NO_ID || next->sort_order_id == NO_ID)
         return error_set(err, ERR_INVALID, "a table needs a default partition spec and sort order");
-    if (transforms_check(current_fields(next->head, "partition-specs", "spec-id", builder->spec_id), schema, err))
+    if (transforms_check(current_fields(next->head, "partition-specs", "spec-id", builder->spec_id),
+                         schema, err))
         return error_wrap(err, "the default partition spec");
-    if (transforms_check(current_fields(next->head, "sort-orders", "order-id", next->sort_order_id), schema, err))
+    if (transforms_check(current_fields(next->head, "sort-orders", "order-id", next->sort_order_id),
+                         schema, err))
         return error_wrap(err, "the default sort order");
     return OK;
 }
@@ -32,12 +35,14 @@ static void drop_passing_entries(struct metadata_builder *builder)
     size_t kept = builder->inherited_log_entries;
 
     for (size_t i = kept; i < next->snapshot_log.count; i++)
-        if (i + 1 == next->snapshot_log.count || !builder_added_snapshot(builder, next->snapshot_log.items[i].snapshot_id))
+        if (i + 1 == next->snapshot_log.count ||
+            !builder_added_snapshot(builder, next->snapshot_log.items[i].snapshot_id))
             next->snapshot_log.items[kept++] = next->snapshot_log.items[i];
     next->snapshot_log.count = kept;
 }
 
-/* Time travel must not fall into a gap, so an expired snapshot takes all earlier entries with it. */
+/* Time travel must not fall into a gap, so an expired snapshot takes all earlier entries with it.
+ */
 static enum err drop_expired_entries(struct metadata_builder *builder, struct error *err)
 {
     struct table_metadata *next = &builder->next;
@@ -59,9 +64,11 @@ static enum err drop_expired_entries(struct metadata_builder *builder, struct er
 static int64_t update_time(const struct metadata_builder *builder)
 {
     const struct table_metadata *next = &builder->next;
-    int64_t time_ms = builder->now_ms > next->last_updated_ms ? builder->now_ms : next->last_updated_ms;
+    int64_t time_ms =
+        builder->now_ms > next->last_updated_ms ? builder->now_ms : next->last_updated_ms;
 
-    if (next->snapshot_log.count && next->snapshot_log.items[next->snapshot_log.count - 1].timestamp_ms > time_ms)
+    if (next->snapshot_log.count &&
+        next->snapshot_log.items[next->snapshot_log.count - 1].timestamp_ms > time_ms)
         return next->snapshot_log.items[next->snapshot_log.count - 1].timestamp_ms;
     return time_ms;
 }
@@ -83,59 +90,70 @@ static enum err complete_head(struct metadata_builder *builder, struct error *er
         {"current-schema-id", builder->schema_id, 1},
         {"default-spec-id", builder->spec_id, 1},
         {"default-sort-order-id", next->sort_order_id, 1},
-        {"current-snapshot-id", json_int_at(json_object_get(next->refs, MAIN_BRANCH), "snapshot-id", NO_SNAPSHOT), 1},
+        {"current-snapshot-id",
+         json_int_at(json_object_get(next->refs, MAIN_BRANCH), "snapshot-id", NO_SNAPSHOT), 1},
     };
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (next->format_version >= numbers[i].since)
-            TRY_ALLOC(json_object_set_new(next->head, numbers[i].key, json_integer(numbers[i].value)) == 0);
+            TRY_ALLOC(json_object_set_new(next->head, numbers[i].key,
+                                          json_integer(numbers[i].value)) == 0);
     /* Version 3 has no -1 for "none". */
     if (next->format_version >= 3 && !json_object_get(next->refs, MAIN_BRANCH))
         json_object_del(next->head, "current-snapshot-id");
     if (!json_text_at(next->head, "table-uuid"))
-        TRY_ALLOC(json_object_set_new(next->head, "table-uuid", json_string(random_uuid().text)) == 0);
+        TRY_ALLOC(json_object_set_new(next->head, "table-uuid", json_string(random_uuid().text)) ==
+                  0);
     return OK;
 }
 
-static enum err keep_snapshots(struct table_metadata *made, struct arena *own, const struct table_metadata *next, struct error *err)
+static enum err keep_snapshots(struct table_metadata *made, struct arena *own,
+                               const struct table_metadata *next, struct error *err)
 {
-    TRY_ALLOC(made->snapshots.items = arena_array(own, next->snapshots.count + 1, sizeof(struct snapshot)));
+    TRY_ALLOC(made->snapshots.items =
+                  arena_array(own, next->snapshots.count + 1, sizeof(struct snapshot)));
     VEC_EACH(snapshot, &next->snapshots) {
         struct snapshot *kept = &made->snapshots.items[made->snapshots.count++];
         *kept = *snapshot;
         if (kept->manifest_list)
             TRY_ALLOC(kept->manifest_list = arena_strdup(own, kept->manifest_list));
     }
-    TRY_ALLOC(made->snapshot_log.items = arena_array(own, next->snapshot_log.count + 1, sizeof(struct snapshot_log_entry)));
+    TRY_ALLOC(made->snapshot_log.items = arena_array(own, next->snapshot_log.count + 1,
+                                                     sizeof(struct snapshot_log_entry)));
     VEC_EACH(entry, &next->snapshot_log)
         made->snapshot_log.items[made->snapshot_log.count++] = *entry;
     return OK;
 }
 
-static enum err describe_base(struct metadata_log_entry *entry, const struct metadata_builder *builder, struct error *err)
+static enum err describe_base(struct metadata_log_entry *entry,
+                              const struct metadata_builder *builder, struct error *err)
 {
     BUF(text);
 
-    *entry = (struct metadata_log_entry){.timestamp_ms = builder->base->last_updated_ms, .location = builder->base->file};
+    *entry = (struct metadata_log_entry){.timestamp_ms = builder->base->last_updated_ms,
+                                         .location = builder->base->file};
     buf_printf(&text, "{\"timestamp-ms\":%lld,\"metadata-file\":", (long long)entry->timestamp_ms);
     json_add_quoted(&text, entry->location);
     buf_add_char(&text, '}');
     return buf_finish_slice(&entry->text, &text, builder->arena, err);
 }
 
-static enum err keep_metadata_log(struct table_metadata *made, struct arena *own, const struct metadata_builder *builder, struct error *err)
+static enum err keep_metadata_log(struct table_metadata *made, struct arena *own,
+                                  const struct metadata_builder *builder, struct error *err)
 {
     const struct table_metadata *base = builder->base;
     int64_t most = DEFAULT_PREVIOUS_VERSIONS;
 
-    TRY(properties_get_int(&most, json_object_get(made->head, "properties"), "write.metadata.previous-versions-max", err));
+    TRY(properties_get_int(&most, json_object_get(made->head, "properties"),
+                           "write.metadata.previous-versions-max", err));
     if (!base || builder->history_forgotten)
         return OK;
 
     size_t total = base->metadata_log.count + (base->file ? 1 : 0);
     size_t wanted = most < 1 ? 1 : (size_t)most;
     size_t first = total > wanted ? total - wanted : 0;
-    TRY_ALLOC(made->metadata_log.items = arena_array(own, total - first + 1, sizeof(struct metadata_log_entry)));
+    TRY_ALLOC(made->metadata_log.items =
+                  arena_array(own, total - first + 1, sizeof(struct metadata_log_entry)));
     for (size_t i = first; i < total; i++) {
         struct metadata_log_entry *entry = &made->metadata_log.items[made->metadata_log.count++];
         if (i < base->metadata_log.count)
@@ -179,7 +197,8 @@ static void write_snapshot_log(struct buf *out, const struct table_metadata *mad
 {
     buf_add_text(out, ",\"snapshot-log\":[");
     VEC_EACH(entry, &made->snapshot_log) {
-        buf_add_text(out, entry == made->snapshot_log.items ? "{\"timestamp-ms\":" : ",{\"timestamp-ms\":");
+        buf_add_text(out, entry == made->snapshot_log.items ? "{\"timestamp-ms\":"
+                                                            : ",{\"timestamp-ms\":");
         add_number(out, entry->timestamp_ms);
         buf_add_text(out, ",\"snapshot-id\":");
         add_number(out, entry->snapshot_id);
@@ -202,7 +221,8 @@ static void point_at_copy(struct slice *text, const struct table_metadata *made,
     *offset += text->size + 1;
 }
 
-static enum err write_text(struct table_metadata *made, struct arena *own, size_t expected_size, struct error *err)
+static enum err write_text(struct table_metadata *made, struct arena *own, size_t expected_size,
+                           struct error *err)
 {
     BUF(out);
 
@@ -248,7 +268,8 @@ enum err metadata_finish(const struct table_metadata **metadata, struct metadata
     TRY(head_index(made, own, err));
     TRY(write_text(made, own, builder->next.text.size + TEXT_HEADROOM, err));
     if (made->text.size > METADATA_MAX_BYTES)
-        return error_set(err, ERR_LIMIT, "the table's metadata would be larger than %d MiB", METADATA_MAX_BYTES >> 20);
+        return error_set(err, ERR_LIMIT, "the table's metadata would be larger than %d MiB",
+                         METADATA_MAX_BYTES >> 20);
     *metadata = made;
     return OK;
 }

@@ -3,12 +3,17 @@
 
 #include "base/text.h"
 
-static const struct definition_list spec_list = {"partition spec", "partition-specs", "spec-id", "spec-id", "spec-ids"};
-static const struct definition_list order_list = {"sort order", "sort-orders", "order-id", "sort-order-id", NULL};
+static const struct definition_list spec_list = {"partition spec", "partition-specs", "spec-id",
+                                                 "spec-id", "spec-ids"};
+static const struct definition_list order_list = {"sort order", "sort-orders", "order-id",
+                                                  "sort-order-id", NULL};
 
-static const char *const spec_members[] = {"source-id", "source-ids", "transform", "name", "field-id", NULL};
-static const char *const unnumbered_spec_members[] = {"source-id", "source-ids", "transform", "name", NULL};
-static const char *const order_members[] = {"source-id", "source-ids", "transform", "direction", "null-order", NULL};
+static const char *const spec_members[] = {"source-id", "source-ids", "transform",
+                                           "name",      "field-id",   NULL};
+static const char *const unnumbered_spec_members[] = {"source-id", "source-ids", "transform",
+                                                      "name", NULL};
+static const char *const order_members[] = {"source-id", "source-ids", "transform",
+                                            "direction", "null-order", NULL};
 
 static bool same_fields(const json_t *definition, const json_t *other, const char *const *members)
 {
@@ -38,15 +43,18 @@ static int32_t find_same(const struct metadata_builder *builder, const struct de
     return NO_ID;
 }
 
-static int32_t next_id(const struct metadata_builder *builder, const struct definition_list *list, int32_t least)
+static int32_t next_id(const struct metadata_builder *builder, const struct definition_list *list,
+                       int32_t least)
 {
-    return (int32_t)definition_next_id(json_object_get(builder->next.head, list->key), list->id_key, least);
+    return (int32_t)definition_next_id(json_object_get(builder->next.head, list->key), list->id_key,
+                                       least);
 }
 
-static enum err put(struct metadata_builder *builder, const struct definition_list *list, json_t *definition,
-                    int32_t id, const char *const *members, struct error *err)
+static enum err put(struct metadata_builder *builder, const struct definition_list *list,
+                    json_t *definition, int32_t id, const char *const *members, struct error *err)
 {
-    const json_t *namesake = definition_find(json_object_get(builder->next.head, list->key), list->id_key, id);
+    const json_t *namesake =
+        definition_find(json_object_get(builder->next.head, list->key), list->id_key, id);
 
     if (!namesake)
         TRY_ALLOC(definition_add(builder_array(builder, list->key), definition, list->id_key, id));
@@ -55,10 +63,12 @@ static enum err put(struct metadata_builder *builder, const struct definition_li
     return OK;
 }
 
-enum err metadata_put_spec(struct metadata_builder *builder, const struct partition_spec *spec, struct error *err)
+enum err metadata_put_spec(struct metadata_builder *builder, const struct partition_spec *spec,
+                           struct error *err)
 {
     for (size_t i = 0; i < spec->field_count; i++)
-        metadata_raise_counters(builder, &(struct table_counters){.last_partition_id = spec->fields[i].id});
+        metadata_raise_counters(builder,
+                                &(struct table_counters){.last_partition_id = spec->fields[i].id});
     return put(builder, &spec_list, spec->json, spec->id, spec_members, err);
 }
 
@@ -71,12 +81,14 @@ enum err metadata_put_sort_order(struct metadata_builder *builder, json_t *order
 }
 
 /* A request may leave the ids of partition fields to the server. */
-static enum err number_fields(json_t *spec, const struct metadata_builder *builder, struct error *err)
+static enum err number_fields(json_t *spec, const struct metadata_builder *builder,
+                              struct error *err)
 {
     const json_t *fields = json_object_get(spec, "fields");
-    int64_t next = builder->next.format_version == 1
-                       ? PARTITION_FIRST_FIELD_ID
-                       : definition_next_id(fields, "field-id", builder->next.counters.last_partition_id + 1);
+    int64_t next =
+        builder->next.format_version == 1
+            ? PARTITION_FIRST_FIELD_ID
+            : definition_next_id(fields, "field-id", builder->next.counters.last_partition_id + 1);
 
     for (size_t i = 0; i < json_array_size(fields); i++) {
         json_t *field = json_array_get(fields, i);
@@ -91,10 +103,12 @@ static enum err check_spec(const struct partition_spec *spec, int format_version
     for (size_t i = 0; i < spec->field_count; i++) {
         const struct partition_field *field = &spec->fields[i];
         if (format_version == 1 && field->id != PARTITION_FIRST_FIELD_ID + (int32_t)i)
-            return error_set(err, ERR_INVALID, "format version 1 needs partition field ids in sequence from 1000");
+            return error_set(err, ERR_INVALID,
+                             "format version 1 needs partition field ids in sequence from 1000");
         for (const struct partition_field *earlier = spec->fields; earlier < field; earlier++)
             if (earlier->id == field->id || text_equal(earlier->name, field->name))
-                return error_set(err, ERR_INVALID, "partition field '%s' repeats a name or an id", field->name);
+                return error_set(err, ERR_INVALID, "partition field '%s' repeats a name or an id",
+                                 field->name);
     }
     return OK;
 }
@@ -119,9 +133,11 @@ enum err update_add_spec(struct metadata_builder *builder, json_t *update, struc
     return metadata_put_spec(builder, &spec, err);
 }
 
-enum err update_set_default_spec(struct metadata_builder *builder, json_t *update, struct error *err)
+enum err update_set_default_spec(struct metadata_builder *builder, json_t *update,
+                                 struct error *err)
 {
-    return builder_choose(&builder->spec_id, builder, &spec_list, builder->added_spec_id, update, err);
+    return builder_choose(&builder->spec_id, builder, &spec_list, builder->added_spec_id, update,
+                          err);
 }
 
 enum err update_remove_specs(struct metadata_builder *builder, json_t *update, struct error *err)
@@ -137,7 +153,8 @@ static enum err check_directions(const json_t *fields, struct error *err)
         if (!text_equal(direction, "asc") && !text_equal(direction, "desc"))
             return error_set(err, ERR_INVALID, "'direction' must be 'asc' or 'desc'");
         if (!text_equal(nulls, "nulls-first") && !text_equal(nulls, "nulls-last"))
-            return error_set(err, ERR_INVALID, "'null-order' must be 'nulls-first' or 'nulls-last'");
+            return error_set(err, ERR_INVALID,
+                             "'null-order' must be 'nulls-first' or 'nulls-last'");
     }
     return OK;
 }
@@ -161,7 +178,9 @@ enum err update_add_sort_order(struct metadata_builder *builder, json_t *update,
     return put(builder, &order_list, order, builder->added_order_id, order_members, err);
 }
 
-enum err update_set_default_sort_order(struct metadata_builder *builder, json_t *update, struct error *err)
+enum err update_set_default_sort_order(struct metadata_builder *builder, json_t *update,
+                                       struct error *err)
 {
-    return builder_choose(&builder->next.sort_order_id, builder, &order_list, builder->added_order_id, update, err);
+    return builder_choose(&builder->next.sort_order_id, builder, &order_list,
+                          builder->added_order_id, update, err);
 }

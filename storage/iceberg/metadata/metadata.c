@@ -52,7 +52,8 @@ size_t metadata_weight(const struct table_metadata *metadata)
 }
 
 /* From `end` backwards and then around, since what is wanted is mostly just before it. */
-static const struct snapshot *find_before(const struct table_metadata *metadata, size_t end, int64_t id)
+static const struct snapshot *find_before(const struct table_metadata *metadata, size_t end,
+                                          int64_t id)
 {
     const struct snapshot *snapshots = metadata->snapshots.items;
 
@@ -70,7 +71,8 @@ const struct snapshot *metadata_snapshot(const struct table_metadata *metadata, 
     return find_before(metadata, metadata->snapshots.count, id);
 }
 
-const struct snapshot *metadata_parent(const struct table_metadata *metadata, const struct snapshot *child)
+const struct snapshot *metadata_parent(const struct table_metadata *metadata,
+                                       const struct snapshot *child)
 {
     size_t index = ((uintptr_t)child - (uintptr_t)metadata->snapshots.items) / sizeof *child;
 
@@ -114,7 +116,8 @@ const char *metadata_property(const struct table_metadata *metadata, const char 
 
 static int compare_ids(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 void id_list_sort(id_list *ids)

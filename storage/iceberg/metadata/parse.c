@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "storage/iceberg/metadata/split.h"
 
-
 static const char *operation_of(const json_t *summary)
 {
     static const char *const operations[] = {"append", "replace", "overwrite", "delete"};
@@ -21,7 +20,8 @@ enum err snapshot_parse(struct snapshot *snapshot, const json_t *json, struct er
     bool lists_manifests = json_is_array(json_object_get(json, "manifests"));
     json_t *summary = NULL;
 
-    *snapshot = (struct snapshot){.parent_id = NO_SNAPSHOT, .first_row_id = -1, .added_rows = -1, .schema_id = NO_ID};
+    *snapshot = (struct snapshot){
+        .parent_id = NO_SNAPSHOT, .first_row_id = -1, .added_rows = -1, .schema_id = NO_ID};
     TRY(json_get_int(&snapshot->id, json, "snapshot-id", JSON_REQUIRED, err));
     TRY(json_get_int(&snapshot->parent_id, json, "parent-snapshot-id", JSON_OPTIONAL, err));
     TRY(json_get_int(&snapshot->sequence_number, json, "sequence-number", JSON_OPTIONAL, err));
@@ -29,7 +29,8 @@ enum err snapshot_parse(struct snapshot *snapshot, const json_t *json, struct er
     TRY(json_get_int(&snapshot->first_row_id, json, "first-row-id", JSON_OPTIONAL, err));
     TRY(json_get_int(&snapshot->added_rows, json, "added-rows", JSON_OPTIONAL, err));
     TRY(iceberg_get_id(&snapshot->schema_id, json, "schema-id", JSON_OPTIONAL, err));
-    TRY(json_get_text(&snapshot->manifest_list, json, "manifest-list", lists_manifests ? JSON_OPTIONAL : JSON_REQUIRED, err));
+    TRY(json_get_text(&snapshot->manifest_list, json, "manifest-list",
+                      lists_manifests ? JSON_OPTIONAL : JSON_REQUIRED, err));
     TRY(json_get_object(&summary, json, "summary", JSON_OPTIONAL, err));
     snapshot->operation = operation_of(summary);
     if (snapshot->id == NO_SNAPSHOT || snapshot->id == snapshot->parent_id)
@@ -42,9 +43,11 @@ struct reader {
     struct arena *own;
 };
 
-typedef enum err entry_reader(const struct reader *reader, const json_t *json, struct slice text, struct error *err);
+typedef enum err entry_reader(const struct reader *reader, const json_t *json, struct slice text,
+                              struct error *err);
 
-static enum err read_snapshot(const struct reader *reader, const json_t *json, struct slice text, struct error *err)
+static enum err read_snapshot(const struct reader *reader, const json_t *json, struct slice text,
+                              struct error *err)
 {
     struct snapshot snapshot;
 
@@ -56,7 +59,8 @@ static enum err read_snapshot(const struct reader *reader, const json_t *json, s
     return OK;
 }
 
-static enum err read_snapshot_log(const struct reader *reader, const json_t *json, struct slice text, struct error *err)
+static enum err read_snapshot_log(const struct reader *reader, const json_t *json,
+                                  struct slice text, struct error *err)
 {
     struct snapshot_log_entry entry;
 
@@ -67,7 +71,8 @@ static enum err read_snapshot_log(const struct reader *reader, const json_t *jso
     return OK;
 }
 
-static enum err read_metadata_log(const struct reader *reader, const json_t *json, struct slice text, struct error *err)
+static enum err read_metadata_log(const struct reader *reader, const json_t *json,
+                                  struct slice text, struct error *err)
 {
     struct metadata_log_entry entry = {.text = text};
 
@@ -87,7 +92,8 @@ static const struct {
     {"metadata-log", read_metadata_log},
 };
 
-static enum err read_history(const struct reader *reader, struct slice text, entry_reader *read, struct error *err)
+static enum err read_history(const struct reader *reader, struct slice text, entry_reader *read,
+                             struct error *err)
 {
     ARENA(arena);
     json_part_list entries;
@@ -105,9 +111,11 @@ static enum err read_history(const struct reader *reader, struct slice text, ent
 }
 
 /* Adds the member to `rest`, with a stand-in for a history so that a repeated key is still seen. */
-static enum err read_member(struct buf *rest, const struct reader *reader, const struct json_part *member, struct error *err)
+static enum err read_member(struct buf *rest, const struct reader *reader,
+                            const struct json_part *member, struct error *err)
 {
-    struct slice bare = slice_of(member->key.data + 1, member->key.size < 2 ? 0 : member->key.size - 2);
+    struct slice bare =
+        slice_of(member->key.data + 1, member->key.size < 2 ? 0 : member->key.size - 2);
     struct slice value = member->value;
 
     for (size_t i = 0; i < COUNT_OF(histories); i++) {
@@ -143,7 +151,8 @@ static enum err read_members(const struct reader *reader, struct error *err)
     for (size_t i = 0; i < COUNT_OF(histories); i++) {
         const json_t *left = json_object_get(metadata->head, histories[i].key);
         if (left && !json_is_null(left))
-            return error_set(err, ERR_INVALID, "the key '%s' is spelled with escapes", histories[i].key);
+            return error_set(err, ERR_INVALID, "the key '%s' is spelled with escapes",
+                             histories[i].key);
         json_object_del(metadata->head, histories[i].key);
     }
     return OK;
@@ -160,7 +169,8 @@ static enum err check_snapshot_ids(const struct table_metadata *metadata, struct
     id_list_sort(&ids);
     for (size_t i = 1; i < ids.count; i++)
         if (ids.items[i - 1] == ids.items[i])
-            return error_set(err, ERR_INVALID, "two snapshots have the id %lld", (long long)ids.items[i]);
+            return error_set(err, ERR_INVALID, "two snapshots have the id %lld",
+                             (long long)ids.items[i]);
     return OK;
 }
 

@@ -7,7 +7,8 @@
 
 #define FAILED "Requirement failed: "
 
-static enum err require_uuid(const struct table_metadata *metadata, const json_t *requirement, struct error *err)
+static enum err require_uuid(const struct table_metadata *metadata, const json_t *requirement,
+                             struct error *err)
 {
     const char *uuid;
 
@@ -18,7 +19,8 @@ static enum err require_uuid(const struct table_metadata *metadata, const json_t
     return OK;
 }
 
-static enum err require_ref(const struct table_metadata *metadata, const json_t *requirement, struct error *err)
+static enum err require_ref(const struct table_metadata *metadata, const json_t *requirement,
+                            struct error *err)
 {
     int64_t expected = NO_SNAPSHOT;
     const char *name;
@@ -32,22 +34,26 @@ static enum err require_ref(const struct table_metadata *metadata, const json_t 
     if (actual == expected)
         return OK;
     if (!ref)
-        return error_set(err, ERR_CONFLICT, FAILED "branch or tag %s is missing, expected %lld", name, (long long)expected);
+        return error_set(err, ERR_CONFLICT, FAILED "branch or tag %s is missing, expected %lld",
+                         name, (long long)expected);
     if (expected == NO_SNAPSHOT)
         return error_set(err, ERR_CONFLICT, FAILED "%s %s was created concurrently", type, name);
-    return error_set(err, ERR_CONFLICT, FAILED "%s %s has changed: expected id %lld != %lld", type, name,
-                     (long long)expected, (long long)actual);
+    return error_set(err, ERR_CONFLICT, FAILED "%s %s has changed: expected id %lld != %lld", type,
+                     name, (long long)expected, (long long)actual);
 }
 
 /* Requirements that a number in the head is still what it was. */
 static const struct id_requirement {
     const char *type, *key, *head_key, *what;
 } id_requirements[] = {
-    {"assert-last-assigned-field-id", "last-assigned-field-id", "last-column-id", "last assigned field id"},
+    {"assert-last-assigned-field-id", "last-assigned-field-id", "last-column-id",
+     "last assigned field id"},
     {"assert-current-schema-id", "current-schema-id", "current-schema-id", "current schema"},
-    {"assert-last-assigned-partition-id", "last-assigned-partition-id", "last-partition-id", "last assigned partition id"},
+    {"assert-last-assigned-partition-id", "last-assigned-partition-id", "last-partition-id",
+     "last assigned partition id"},
     {"assert-default-spec-id", "default-spec-id", "default-spec-id", "default partition spec"},
-    {"assert-default-sort-order-id", "default-sort-order-id", "default-sort-order-id", "default sort order"},
+    {"assert-default-sort-order-id", "default-sort-order-id", "default-sort-order-id",
+     "default sort order"},
 };
 
 static enum err require_id(const struct table_metadata *metadata, const struct id_requirement *kind,
@@ -58,12 +64,13 @@ static enum err require_id(const struct table_metadata *metadata, const struct i
 
     TRY(json_get_int(&expected, requirement, kind->key, JSON_REQUIRED, err));
     if (actual != expected)
-        return error_set(err, ERR_CONFLICT, FAILED "%s changed: expected id %lld != %lld", kind->what,
-                         (long long)expected, (long long)actual);
+        return error_set(err, ERR_CONFLICT, FAILED "%s changed: expected id %lld != %lld",
+                         kind->what, (long long)expected, (long long)actual);
     return OK;
 }
 
-enum err metadata_require(const struct table_metadata *metadata, const json_t *requirement, struct error *err)
+enum err metadata_require(const struct table_metadata *metadata, const json_t *requirement,
+                          struct error *err)
 {
     const char *type;
 
@@ -74,7 +81,8 @@ enum err metadata_require(const struct table_metadata *metadata, const json_t *r
     if (text_equal(type, "assert-ref-snapshot-id"))
         return require_ref(metadata, requirement, err);
     if (!metadata)
-        return error_set(err, ERR_INVALID, "a commit that creates a table cannot require '%s'", type);
+        return error_set(err, ERR_INVALID, "a commit that creates a table cannot require '%s'",
+                         type);
     if (text_equal(type, "assert-table-uuid"))
         return require_uuid(metadata, requirement, err);
     for (size_t i = 0; i < COUNT_OF(id_requirements); i++)

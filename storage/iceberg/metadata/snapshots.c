@@ -11,7 +11,8 @@ bool builder_added_snapshot(const struct metadata_builder *builder, int64_t id)
     return false;
 }
 
-static enum err append_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot, struct error *err)
+static enum err append_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot,
+                                struct error *err)
 {
     struct table_counters counters = {.last_sequence_number = snapshot->sequence_number};
 
@@ -25,24 +26,31 @@ static enum err append_snapshot(struct metadata_builder *builder, const struct s
     return OK;
 }
 
-enum err metadata_put_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot, struct error *err)
+enum err metadata_put_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot,
+                               struct error *err)
 {
-    return metadata_snapshot(&builder->next, snapshot->id) ? OK : append_snapshot(builder, snapshot, err);
+    return metadata_snapshot(&builder->next, snapshot->id)
+               ? OK
+               : append_snapshot(builder, snapshot, err);
 }
 
 /* A writer that lost a race holds stale numbers even where its requirements pass. It must retry. */
-static enum err check_numbers(const struct snapshot *snapshot, const struct table_metadata *table, struct error *err)
+static enum err check_numbers(const struct snapshot *snapshot, const struct table_metadata *table,
+                              struct error *err)
 {
     if (table->format_version > 1 && snapshot->parent_id != NO_SNAPSHOT &&
         snapshot->sequence_number <= table->counters.last_sequence_number)
-        return error_set(err, ERR_CONFLICT, "sequence number %lld is not above the table's last, %lld",
-                         (long long)snapshot->sequence_number, (long long)table->counters.last_sequence_number);
+        return error_set(
+            err, ERR_CONFLICT, "sequence number %lld is not above the table's last, %lld",
+            (long long)snapshot->sequence_number, (long long)table->counters.last_sequence_number);
     if (table->format_version < FIRST_VERSION_WITH_ROW_IDS)
         return OK;
     if (snapshot->first_row_id < 0 || snapshot->added_rows < 0)
-        return error_set(err, ERR_INVALID, "format version 3 needs 'first-row-id' and 'added-rows'");
+        return error_set(err, ERR_INVALID,
+                         "format version 3 needs 'first-row-id' and 'added-rows'");
     if (snapshot->first_row_id < table->counters.next_row_id)
-        return error_set(err, ERR_CONFLICT, "first-row-id %lld is behind the table's next-row-id, %lld",
+        return error_set(err, ERR_CONFLICT,
+                         "first-row-id %lld is behind the table's next-row-id, %lld",
                          (long long)snapshot->first_row_id, (long long)table->counters.next_row_id);
     return OK;
 }
@@ -57,9 +65,11 @@ enum err update_add_snapshot(struct metadata_builder *builder, json_t *update, s
     TRY(snapshot_parse(&snapshot, json, err));
     TRY(properties_check(json_object_get(json, "summary"), err));
     if (snapshot.sequence_number < 0 || snapshot.timestamp_ms < 0)
-        return error_set(err, ERR_INVALID, "a snapshot's sequence number and time cannot be negative");
+        return error_set(err, ERR_INVALID,
+                         "a snapshot's sequence number and time cannot be negative");
     if (metadata_snapshot(&builder->next, snapshot.id))
-        return error_set(err, ERR_INVALID, "the table already has a snapshot with the id %lld", (long long)snapshot.id);
+        return error_set(err, ERR_INVALID, "the table already has a snapshot with the id %lld",
+                         (long long)snapshot.id);
     TRY(check_numbers(&snapshot, &builder->next, err));
     TRY(json_write(&text, json, err));
     TRY(buf_finish_slice(&snapshot.text, &text, builder->arena, err));
@@ -96,7 +106,8 @@ static void drop_snapshots(struct metadata_builder *builder, const id_list *ids)
             json_object_del(next->refs, name);
 }
 
-enum err update_remove_snapshots(struct metadata_builder *builder, json_t *update, struct error *err)
+enum err update_remove_snapshots(struct metadata_builder *builder, json_t *update,
+                                 struct error *err)
 {
     id_list ids = {0};
     json_t *list;
@@ -106,12 +117,14 @@ enum err update_remove_snapshots(struct metadata_builder *builder, json_t *updat
     drop_snapshots(builder, &ids);
     for (size_t i = 0; i < json_array_size(list); i++) {
         TRY(builder_remove(builder, "statistics", "snapshot-id", json_array_get(list, i), err));
-        TRY(builder_remove(builder, "partition-statistics", "snapshot-id", json_array_get(list, i), err));
+        TRY(builder_remove(builder, "partition-statistics", "snapshot-id", json_array_get(list, i),
+                           err));
     }
     return OK;
 }
 
-static enum err read_retention(json_t *ref, const json_t *update, const char *key, bool allowed, struct error *err)
+static enum err read_retention(json_t *ref, const json_t *update, const char *key, bool allowed,
+                               struct error *err)
 {
     const json_t *value = json_object_get(update, key);
 
@@ -125,7 +138,8 @@ static enum err read_retention(json_t *ref, const json_t *update, const char *ke
     return OK;
 }
 
-static enum err read_ref(json_t **ref, struct arena *arena, const char *name, const json_t *update, struct error *err)
+static enum err read_ref(json_t **ref, struct arena *arena, const char *name, const json_t *update,
+                         struct error *err)
 {
     const char *type;
     int64_t id;
@@ -135,13 +149,15 @@ static enum err read_ref(json_t **ref, struct arena *arena, const char *name, co
     bool is_branch = text_equal(type, "branch");
     if (!is_branch && (!text_equal(type, "tag") || text_equal(name, MAIN_BRANCH)))
         return error_set(err, ERR_INVALID, "the ref '%s' cannot be of the type '%s'", name, type);
-    TRY_ALLOC(*ref = json_adopt(arena, json_pack("{sI ss}", "snapshot-id", (json_int_t)id, "type", type)));
+    TRY_ALLOC(*ref = json_adopt(arena,
+                                json_pack("{sI ss}", "snapshot-id", (json_int_t)id, "type", type)));
     TRY(read_retention(*ref, update, "min-snapshots-to-keep", is_branch, err));
     TRY(read_retention(*ref, update, "max-snapshot-age-ms", is_branch, err));
     return read_retention(*ref, update, "max-ref-age-ms", true, err);
 }
 
-static enum err log_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot, struct error *err)
+static enum err log_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot,
+                             struct error *err)
 {
     struct snapshot_log_entry entry = {builder->now_ms, snapshot->id};
     size_t count = builder->next.snapshot_log.count;
@@ -167,7 +183,8 @@ enum err update_set_ref(struct metadata_builder *builder, json_t *update, struct
     int64_t id = json_int_at(ref, "snapshot-id", NO_SNAPSHOT);
     const struct snapshot *snapshot = metadata_snapshot(&builder->next, id);
     if (!snapshot)
-        return error_set(err, ERR_INVALID, "cannot set '%s' to the unknown snapshot %lld", name, (long long)id);
+        return error_set(err, ERR_INVALID, "cannot set '%s' to the unknown snapshot %lld", name,
+                         (long long)id);
     if (text_equal(name, MAIN_BRANCH) && metadata_ref(&builder->next, name) != snapshot)
         TRY(log_snapshot(builder, snapshot, err));
     TRY_ALLOC(json_object_set(builder->next.refs, name, ref) == 0);

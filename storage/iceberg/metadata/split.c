@@ -65,7 +65,8 @@ static bool take_part(struct json_part *part, struct scanner *scanner, char open
 
 static enum err malformed(char opening, struct error *err)
 {
-    return error_set(err, ERR_INVALID, "expected one whole JSON %s", opening == '{' ? "object" : "array");
+    return error_set(err, ERR_INVALID, "expected one whole JSON %s",
+                     opening == '{' ? "object" : "array");
 }
 
 enum err json_split(json_part_list *parts, struct arena *arena, struct slice text, char opening,

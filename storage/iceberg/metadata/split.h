@@ -12,4 +12,5 @@ struct json_part {
 typedef VEC(struct json_part) json_part_list;
 
 /* `opening` is '{' or '[', and `text` must be one such value. */
-enum err json_split(json_part_list *parts, struct arena *arena, struct slice text, char opening, struct error *err) MUST_CHECK;
+enum err json_split(json_part_list *parts, struct arena *arena, struct slice text, char opening,
+                    struct error *err) MUST_CHECK;

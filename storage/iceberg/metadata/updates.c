@@ -10,7 +10,8 @@ static bool is_uuid(const char *text)
     static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 
     for (size_t i = 0; i < sizeof shape; i++)
-        if (shape[i] == 'x' ? !text[i] || !strchr("0123456789abcdefABCDEF", text[i]) : text[i] != shape[i])
+        if (shape[i] == 'x' ? !text[i] || !strchr("0123456789abcdefABCDEF", text[i])
+                            : text[i] != shape[i])
             return false;
     return true;
 }
@@ -30,7 +31,8 @@ static enum err assign_uuid(struct metadata_builder *builder, json_t *update, st
     return OK;
 }
 
-static enum err upgrade_format_version(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err upgrade_format_version(struct metadata_builder *builder, json_t *update,
+                                       struct error *err)
 {
     int32_t version = 0;
 
@@ -39,7 +41,8 @@ static enum err upgrade_format_version(struct metadata_builder *builder, json_t 
         return error_set(err, ERR_INVALID, "the highest supported format version is %d, not %d",
                          METADATA_MAX_FORMAT_VERSION, version);
     if (version < builder->next.format_version)
-        return error_set(err, ERR_INVALID, "cannot downgrade a v%d table to v%d", builder->next.format_version, version);
+        return error_set(err, ERR_INVALID, "cannot downgrade a v%d table to v%d",
+                         builder->next.format_version, version);
     builder->next.format_version = version;
     return OK;
 }
@@ -57,7 +60,8 @@ static enum err set_properties(struct metadata_builder *builder, json_t *update,
     return properties_set(properties, update, err);
 }
 
-static enum err remove_properties(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err remove_properties(struct metadata_builder *builder, json_t *update,
+                                  struct error *err)
 {
     json_t *properties = builder_object(builder, "properties");
 
@@ -66,7 +70,8 @@ static enum err remove_properties(struct metadata_builder *builder, json_t *upda
 }
 
 /* The head's list and the update's member have the same name. */
-static enum err put_statistics(struct metadata_builder *builder, json_t *update, const char *key, struct error *err)
+static enum err put_statistics(struct metadata_builder *builder, json_t *update, const char *key,
+                               struct error *err)
 {
     json_t *file;
     const char *path;
@@ -81,7 +86,8 @@ static enum err put_statistics(struct metadata_builder *builder, json_t *update,
     return OK;
 }
 
-static enum err drop_statistics(struct metadata_builder *builder, json_t *update, const char *key, struct error *err)
+static enum err drop_statistics(struct metadata_builder *builder, json_t *update, const char *key,
+                                struct error *err)
 {
     int64_t id;
 
@@ -94,22 +100,26 @@ static enum err set_statistics(struct metadata_builder *builder, json_t *update,
     return put_statistics(builder, update, "statistics", err);
 }
 
-static enum err remove_statistics(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err remove_statistics(struct metadata_builder *builder, json_t *update,
+                                  struct error *err)
 {
     return drop_statistics(builder, update, "statistics", err);
 }
 
-static enum err set_partition_statistics(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err set_partition_statistics(struct metadata_builder *builder, json_t *update,
+                                         struct error *err)
 {
     return put_statistics(builder, update, "partition-statistics", err);
 }
 
-static enum err remove_partition_statistics(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err remove_partition_statistics(struct metadata_builder *builder, json_t *update,
+                                            struct error *err)
 {
     return drop_statistics(builder, update, "partition-statistics", err);
 }
 
-static enum err add_encryption_key(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err add_encryption_key(struct metadata_builder *builder, json_t *update,
+                                   struct error *err)
 {
     const json_t *keys = json_object_get(builder->next.head, "encryption-keys");
     const char *id;
@@ -126,12 +136,14 @@ static enum err add_encryption_key(struct metadata_builder *builder, json_t *upd
     return OK;
 }
 
-static enum err remove_encryption_key(struct metadata_builder *builder, json_t *update, struct error *err)
+static enum err remove_encryption_key(struct metadata_builder *builder, json_t *update,
+                                      struct error *err)
 {
     const char *id;
 
     TRY(json_get_text(&id, update, "key-id", JSON_REQUIRED, err));
-    return builder_remove(builder, "encryption-keys", "key-id", json_object_get(update, "key-id"), err);
+    return builder_remove(builder, "encryption-keys", "key-id", json_object_get(update, "key-id"),
+                          err);
 }
 
 static const struct {
