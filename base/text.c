@@ -57,7 +57,12 @@ bool text_is_utf8(struct slice bytes)
     return true;
 }
 
-bool text_matches(const char *pattern, const char *text)
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+bool text_matches_any_case(const char *pattern, const char *text)
 {
     const char *after_star = NULL, *retry = NULL;
 
@@ -65,7 +70,7 @@ bool text_matches(const char *pattern, const char *text)
         if (*pattern == '*') {
             after_star = ++pattern;
             retry = text;
-        } else if (*pattern == *text) {
+        } else if (same_letter(*pattern, *text)) {
             pattern++;
             text++;
         } else if (after_star) {
@@ -93,11 +98,6 @@ bool text_to_int(int64_t *value, const char *text)
 }
 
 enum { LONGEST_WORD = 80 };
-
-static bool same_letter(char a, char b)
-{
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
 
 static size_t smaller(size_t a, size_t b)
 {

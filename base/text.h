@@ -10,7 +10,7 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Well-formed UTF-8 without NUL. */
 bool text_is_utf8(struct slice bytes);
 /* `*` in the pattern stands for any run of characters. */
-bool text_matches(const char *pattern, const char *text);
+bool text_matches_any_case(const char *pattern, const char *text);
 /* A whole decimal integer and nothing else. */
 bool text_to_int(int64_t *value, const char *text) MUST_CHECK;
 /* The word that `typed` most likely meant, or NULL if none is close. */

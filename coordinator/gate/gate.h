@@ -11,10 +11,14 @@
 #include "coordinator/catalog/merge.h"
 #include "vcs/rev.h"
 
+struct auth;
+struct events;
 struct gate;
+struct job;
 
+/* Borrows them all; `events` may be NULL. */
 enum err gate_open(struct gate **gate, struct catalog *catalog, struct auditor *auditor,
-                   struct error *err) MUST_CHECK;
+                   struct auth *auth, struct events *events, struct error *err) MUST_CHECK;
 /* Cancels the running jobs and refuses new ones, so that waiting requests end. */
 void gate_stop(struct gate *gate);
 void gate_close(struct gate *gate);

@@ -1,0 +1,59 @@
+/* Receipts, and the statements that reviewers and owners sign.
+ *
+ * Every commit that the gate adds to a protected branch has a receipt: canonical JSON of
+ *
+ *   version    1
+ *   action     commit (a direct write), publish, merge, cherry-pick, revert, restore, enrol...
+ *   target     the branch
+ *   source     {ref, commit} of what was merged, replayed or undone; or null
+ *   window     or null
+ *   rules      the commit of the default branch from which the policy and users' keys were read
+ *   policy     the policy then in force; null for the commit that brings the first one
+ *   authors    all who wrote part of the change
+ *   writers    {table: [user]} for the changed tables that a `writers` rule covers
+ *   maintenance   tables that need no approval: maintainers only compacted them or kept their state
+ *   needs_owner   a sentence for each thing that took an owner, as the commit's author or an
+ * approver unaudited_history   tables that kept snapshots from before they were adopted audit
+ * {time, passed, tables, checks}; it holds nothing taken from rows review     the id that approvals
+ * and waivers name, or null change     what they are about, or null: {action, target, source,
+ * window, keep_history, keys: [[key, id of base value, id of source value]], choices: [[name, side,
+ * id]]} approvals  [{user, key, signature, time}] waivers    [{check, inputs, reason, user, key,
+ * signature, time}]. One without a key and a signature is the commit's author's, and the commit's
+ * own signature covers it.
+ *
+ * Ids and signatures are in hex, keys as public_key_format() writes them, tables in written form.
+ * Approval rules apply to every changed KEY_CONTENT name outside `maintenance`, except in a revert
+ * or restore by an owner. The value under KEY_USER is {"key": ...}; it changes only in an `enrol`
+ * commit by that user or an owner. */
+#pragma once
+
+#include "base/json.h"
+#include "vcs/sign.h"
+
+enum { RECEIPT_VERSION = 1 };
+
+/* An approval, or with `check` a waiver. */
+struct statement {
+    const char *user;
+    const char *review;
+    const char *digest; /* the id of the canonical `change` */
+    const char *check, *inputs, *reason;
+};
+
+/* The id of a JSON value's canonical form. */
+enum err receipt_digest(struct oid *digest, const json_t *value, struct error *err) MUST_CHECK;
+
+/* The payload is the canonical JSON of the statement's members that are set. */
+enum err statement_sign(const char **signature, struct arena *arena,
+                        const struct statement *statement, const struct signer *signer,
+                        const struct oid *catalog_id, struct error *err) MUST_CHECK;
+/* A missing or malformed part is simply not valid. */
+enum err statement_verify(bool *valid, const struct statement *statement, const char *key,
+                          const char *signature, const struct oid *catalog_id, struct error *err)
+    MUST_CHECK;
+
+/* Between a public key's text and the value under KEY_USER. An absent value gives NULL. */
+enum err user_key_encode(struct slice *value, struct arena *arena, const char *key,
+                         struct error *err) MUST_CHECK;
+enum err user_key_decode(const char **key, struct arena *arena, struct slice value,
+                         struct error *err) MUST_CHECK;
