@@ -167,6 +167,15 @@ void arena_absorb(struct arena *arena, struct arena *from)
     *from = (struct arena){0};
 }
 
+size_t arena_size(const struct arena *arena)
+{
+    size_t size = 0;
+
+    for (const struct arena_block *block = arena->blocks; block; block = block->next)
+        size += block->size;
+    return size;
+}
+
 bool arena_make_room(struct arena *arena, void *items_field, size_t count, size_t *capacity,
                      size_t size)
 {

@@ -36,6 +36,8 @@ bool arena_keep(struct arena *arena, struct slice *bytes) MUST_CHECK;
 bool arena_defer(struct arena *arena, void (*release)(void *), void *object) MUST_CHECK;
 /* Hands everything in `from` to `arena`, leaving `from` empty. */
 void arena_absorb(struct arena *arena, struct arena *from);
+/* The bytes in its blocks, without what its deferred calls hold. */
+size_t arena_size(const struct arena *arena);
 
 /* A growing array in an arena; zero is empty. Growth moves the items. */
 #define VEC(type)                                                                                  \

@@ -1,0 +1,20 @@
+/* Values that never change, shared between threads and dropped least recently used first.
+ *
+ * A value lives in an arena of its own. Whoever gets it holds it until their `holder` arena is
+ * freed, even if the cache has dropped it or been closed by then. Any thread may call. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/oid.h"
+
+struct cache;
+
+enum err cache_open(struct cache **cache, size_t most_bytes, struct error *err) MUST_CHECK;
+void cache_close(struct cache *cache);
+
+/* `*value` is NULL if the key is absent. */
+enum err cache_get(const void **value, struct arena *holder, struct cache *cache,
+                   const struct oid *key, struct error *err) MUST_CHECK;
+/* Takes over `memory`, in which `value` lives, and replaces what the key had. */
+enum err cache_put(struct arena *holder, struct cache *cache, const struct oid *key,
+                   const void *value, struct arena *memory, struct error *err) MUST_CHECK;
