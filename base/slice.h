@@ -32,3 +32,12 @@ static inline bool slice_starts_with(struct slice bytes, struct slice prefix)
     return prefix.size == 0 ||
            (bytes.size >= prefix.size && memcmp(bytes.data, prefix.data, prefix.size) == 0);
 }
+
+/* By bytes; a prefix comes first. */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    size_t common = a.size < b.size ? a.size : b.size;
+    int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}

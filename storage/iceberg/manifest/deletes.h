@@ -1,4 +1,5 @@
-/* Which delete files a reader must apply to a data file, by the rules of Iceberg's scan planning. */
+/* Which delete files a reader must apply to a data file, by the rules of Iceberg's scan planning.
+ */
 #pragma once
 
 #include "storage/iceberg/manifest/file.h"
@@ -6,13 +7,23 @@
 struct delete_index;
 
 /* Borrows the files. The index lives in `arena`; once built, any thread may ask it. */
-enum err delete_index_build(const struct delete_index **index, struct arena *arena, const file_list *deletes, struct error *err) MUST_CHECK;
+enum err delete_index_build(const struct delete_index **index, struct arena *arena,
+                            const file_list *deletes, struct error *err) MUST_CHECK;
 
 /* Replaces `deletes` with a sorted list. A deletion vector stands in for all position delete files;
  * two vectors for one file are ERR_CORRUPT. A position delete file may name other files too. */
-enum err delete_index_find(file_list *deletes, struct arena *arena, const struct delete_index *index, const struct table_file *data, struct error *err) MUST_CHECK;
+enum err delete_index_find(file_list *deletes, struct arena *arena,
+                           const struct delete_index *index, const struct table_file *data,
+                           struct error *err) MUST_CHECK;
+
+/* The same, unsorted, for all that could hit its rows whatever their sequence numbers. */
+enum err delete_index_reaching(file_list *deletes, struct arena *arena,
+                               const struct delete_index *index, const struct table_file *data,
+                               struct error *err) MUST_CHECK;
 
 /* Whether `deletes` could hit rows of `data`, were their sequence numbers to allow it. */
 bool deletes_may_reach(const struct table_file *deletes, const struct table_file *data);
 /* Whether two files of position deletes could name one data file. */
 bool deletes_may_meet(const struct table_file *a, const struct table_file *b);
+/* The lowest data sequence number that `deletes` does not apply to. */
+int64_t deletes_horizon(const struct table_file *deletes);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/oid.h"
 
 /* A count, offset or id that the writer did not give. */
 enum { FILE_UNKNOWN = -1 };
@@ -48,6 +49,10 @@ struct table_file {
     /* A deletion vector's place in its Puffin file; FILE_UNKNOWN for any other file. */
     int64_t content_offset, content_size;
 
+    /* Of all above that decides which rows it holds or hits, but for its sequence numbers. */
+    struct oid digest;
+
+    struct slice partition_avro; /* the partition as its manifest encodes it */
     VEC(int64_t) split_offsets;
     struct slice key_metadata;
     int64_t sort_order_id;
@@ -65,8 +70,17 @@ const struct column_stats *file_column(const struct table_file *file, int32_t fi
 const struct partition_value *file_partition_value(const struct table_file *file, int32_t field_id);
 bool file_is_deletion_vector(const struct table_file *file);
 
-/* Orders files by what identifies them: the path, then a deletion vector's offset. */
+/* Orders files by what identifies them: the path, then a deletion vector's offset, then the digest.
+ */
 int file_compare(const struct table_file *a, const struct table_file *b);
 void file_list_sort(file_list *files);
 /* The file with that identity in a sorted list, or NULL. */
 const struct table_file *file_list_find(const file_list *sorted, const struct table_file *file);
+/* Appends `more`; false when out of memory. */
+bool file_list_extend(file_list *files, struct arena *arena, const file_list *more) MUST_CHECK;
+
+/* For position deletes: the least and greatest path that they may name. Either may be absent. */
+struct path_range {
+    struct slice lower, upper;
+};
+struct path_range file_named_paths(const struct table_file *deletes);

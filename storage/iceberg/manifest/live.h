@@ -4,14 +4,15 @@
  * The files that a call returns stay valid until its arena is freed. Any thread may call. */
 #pragma once
 
-#include "base/json.h"
 #include "storage/blob/blob.h"
 #include "storage/iceberg/manifest/file.h"
+#include "storage/iceberg/metadata.h"
 
 struct manifests;
 
 /* Borrows `blobs`. */
-enum err manifests_open(struct manifests **manifests, struct blobs *blobs, size_t cache_bytes, struct error *err) MUST_CHECK;
+enum err manifests_open(struct manifests **manifests, struct blobs *blobs, size_t cache_bytes,
+                        struct error *err) MUST_CHECK;
 void manifests_close(struct manifests *manifests);
 
 /* Where a snapshot's manifests are listed. Zero is a table with no snapshot. */
@@ -20,15 +21,17 @@ struct snapshot_files {
     const json_t *manifests; /* the array of locations that format version 1 may have instead */
 };
 
-/* From an element of a metadata file's `snapshots`, which it borrows and which may be NULL. */
-struct snapshot_files snapshot_files_of(const json_t *snapshot);
+/* Borrows `snapshot`, which may be NULL. */
+enum err snapshot_files_of(struct snapshot_files *files, struct arena *arena,
+                           const struct snapshot *snapshot, struct error *err) MUST_CHECK;
 
 struct live_files {
     file_list data, deletes;
 };
 
 /* In the order of the manifests. A file that is listed twice is here twice, as readers see it. */
-enum err live_files_read(struct live_files *files, struct arena *arena, struct manifests *manifests, struct snapshot_files snapshot, struct error *err) MUST_CHECK;
+enum err live_files_read(struct live_files *files, struct arena *arena, struct manifests *manifests,
+                         struct snapshot_files snapshot, struct error *err) MUST_CHECK;
 
 /* Each list is sorted (file_list_find). Files are matched by identity and by the rows that they
  * hold, not by sequence number: to learn that the deletes on a file changed, ask deletes.h. */
@@ -38,4 +41,22 @@ struct live_diff {
 };
 
 /* Reads only the manifests that the snapshots do not share. */
-enum err live_files_diff(struct live_diff *diff, struct arena *arena, struct manifests *manifests, struct snapshot_files from, struct snapshot_files to, struct error *err) MUST_CHECK;
+enum err live_files_diff(struct live_diff *diff, struct arena *arena, struct manifests *manifests,
+                         struct snapshot_files from, struct snapshot_files to, struct error *err)
+    MUST_CHECK;
+
+/* Removes from two sorted lists what they have in common, once for each time that both have it. */
+void live_files_cancel(struct live_files *a, struct live_files *b);
+bool live_diff_is_empty(const struct live_diff *diff);
+
+struct live_fingerprint {
+    /* Of the live files, and of the order among them that decides which deletes apply. */
+    struct oid digest;
+    VEC(int32_t) spec_ids; /* that they use, rising */
+};
+
+/* From sums that are cached with each manifest, so it visits no data file unless deletes were
+ * written between the files of one manifest. */
+enum err live_files_fingerprint(struct live_fingerprint *fingerprint, struct arena *arena,
+                                struct manifests *manifests, struct snapshot_files snapshot,
+                                struct error *err) MUST_CHECK;

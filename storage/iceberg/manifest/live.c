@@ -1,0 +1,121 @@
+#include "storage/iceberg/manifest/store.h"
+
+#include <stdlib.h>
+
+enum err snapshot_files_of(struct snapshot_files *files, struct arena *arena,
+                           const struct snapshot *snapshot, struct error *err)
+{
+    json_t *json;
+
+    *files = (struct snapshot_files){.manifest_list = snapshot ? snapshot->manifest_list : NULL};
+    if (!snapshot || snapshot->manifest_list)
+        return OK;
+    TRY(json_read(&json, arena, snapshot->text, err));
+    files->manifests = json_object_get(json, "manifests");
+    if (!json_is_array(files->manifests))
+        return error_set(err, ERR_CORRUPT,
+                         "a snapshot has neither 'manifest-list' nor 'manifests'");
+    return OK;
+}
+
+static enum err gather(struct live_files *files, struct arena *arena, struct manifests *manifests,
+                       manifest_set *set, struct error *err)
+{
+    *files = (struct live_files){0};
+    TRY(manifests_load(set, arena, manifests, err));
+    VEC_EACH(listed, set) {
+        file_list *list = listed->info->holds_deletes ? &files->deletes : &files->data;
+
+        VEC_EACH(file, &listed->manifest->live)
+            TRY_ALLOC(VEC_PUSH(arena, list, file));
+    }
+    return OK;
+}
+
+enum err live_files_read(struct live_files *files, struct arena *arena, struct manifests *manifests,
+                         struct snapshot_files snapshot, struct error *err)
+{
+    manifest_set set;
+
+    TRY(manifests_list(&set, arena, manifests, snapshot, err));
+    return gather(files, arena, manifests, &set, err);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return memcmp(&((const struct listed_manifest *)a)->key,
+                  &((const struct listed_manifest *)b)->key, sizeof(struct oid));
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    return file_compare(*(const struct table_file *const *)a, *(const struct table_file *const *)b);
+}
+
+/* A sorted array of any type. */
+struct run {
+    char *items;
+    size_t *count;
+};
+
+static void cancel(struct run a, struct run b, size_t size,
+                   int (*compare)(const void *, const void *))
+{
+    size_t a_count = *a.count;
+    size_t b_count = *b.count;
+
+    *a.count = *b.count = 0;
+    for (size_t i = 0, j = 0; i < a_count || j < b_count;) {
+        int order = i == a_count ? 1 : -1;
+
+        if (i < a_count && j < b_count)
+            order = compare(a.items + (i * size), b.items + (j * size));
+        if (order < 0)
+            memmove(a.items + ((*a.count)++ * size), a.items + (i * size), size);
+        if (order > 0)
+            memmove(b.items + ((*b.count)++ * size), b.items + (j * size), size);
+        i += order <= 0;
+        j += order >= 0;
+    }
+}
+
+#define RUN(vec) ((struct run){(char *)(vec).items, &(vec).count})
+
+void live_files_cancel(struct live_files *a, struct live_files *b)
+{
+    cancel(RUN(a->data), RUN(b->data), sizeof *a->data.items, compare_files);
+    cancel(RUN(a->deletes), RUN(b->deletes), sizeof *a->deletes.items, compare_files);
+}
+
+bool live_diff_is_empty(const struct live_diff *diff)
+{
+    return diff->added.data.count + diff->added.deletes.count + diff->removed.data.count +
+               diff->removed.deletes.count ==
+           0;
+}
+
+static enum err gather_sorted(struct live_files *files, struct arena *arena,
+                              struct manifests *manifests, manifest_set *set, struct error *err)
+{
+    TRY(gather(files, arena, manifests, set, err));
+    file_list_sort(&files->data);
+    file_list_sort(&files->deletes);
+    return OK;
+}
+
+enum err live_files_diff(struct live_diff *diff, struct arena *arena, struct manifests *manifests,
+                         struct snapshot_files from, struct snapshot_files to, struct error *err)
+{
+    manifest_set before, after;
+
+    TRY(manifests_list(&before, arena, manifests, from, err));
+    TRY(manifests_list(&after, arena, manifests, to, err));
+    qsort(before.items, before.count, sizeof *before.items, compare_keys);
+    qsort(after.items, after.count, sizeof *after.items, compare_keys);
+    cancel(RUN(before), RUN(after), sizeof *before.items, compare_keys);
+
+    TRY(gather_sorted(&diff->removed, arena, manifests, &before, err));
+    TRY(gather_sorted(&diff->added, arena, manifests, &after, err));
+    live_files_cancel(&diff->added, &diff->removed);
+    return OK;
+}

@@ -1,0 +1,40 @@
+/* Manifests, of format versions 1 to 3. */
+#pragma once
+
+#include "storage/iceberg/manifest/list.h"
+#include "storage/iceberg/manifest/sum.h"
+
+/* How the values of a partition field are ordered. */
+enum partition_order { ORDER_NONE, ORDER_INTEGER, ORDER_REAL, ORDER_DECIMAL, ORDER_BYTES };
+
+/* What a manifest must repeat to list another's files. The header's texts may be NULL. */
+struct manifest_layout {
+    const char *partition_type; /* an Avro record, as JSON */
+    VEC(enum partition_order) orders;
+    bool unpartitioned; /* its spec has no fields but void ones */
+    const char *table_schema, *schema_id, *partition_spec;
+};
+
+struct manifest {
+    /* What it inherits, with the length, counts and least sequence number that were found. */
+    struct manifest_info info;
+    struct manifest_layout layout;
+
+    /* Its entries of removed files are history, and only counted. */
+    VEC(struct table_file) live;
+    int64_t max_sequence_number, live_bytes;
+    struct set_sum sum; /* of the live files' digests */
+};
+
+/* The result points into neither `bytes` nor `info`. */
+enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
+                         const struct manifest_info *info, struct error *err) MUST_CHECK;
+
+/* Orders files by layout: zero if one manifest can list both. */
+int manifest_compare_layouts(const struct table_file *a, const struct table_file *b);
+
+/* Lists one or more files of one layout, each with its own status, snapshot and numbers. Fills all
+ * of `info` but the path and the first row id. */
+enum err manifest_encode(struct slice *bytes, struct manifest_info *info, struct arena *arena,
+                         const file_list *files, const struct snapshot_stamp *snapshot,
+                         struct error *err) MUST_CHECK;
