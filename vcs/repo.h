@@ -6,6 +6,7 @@
 
 #include "base/oid.h"
 #include "storage/kv/kv.h"
+#include "vcs/sign.h"
 
 struct repo;
 
@@ -14,6 +15,7 @@ struct link {
     struct oid id;
     uint64_t position;
 };
+typedef VEC(struct link) link_list;
 
 /* Creates the store and a signing key in a server's folder, with the default branch at the root. */
 enum err repo_create(struct repo **repo, const char *folder, struct error *err) MUST_CHECK;
@@ -29,3 +31,8 @@ const struct oid *repo_catalog_id(const struct repo *repo);
 /* As kv_job and kv_write(). */
 typedef enum err (*repo_job)(struct repo *txn, void *context, struct error *err);
 enum err repo_write(struct repo *repo, repo_job job, void *context, struct error *err) MUST_CHECK;
+/* As kv_read(). */
+enum err repo_read(struct repo *repo, repo_job job, void *context, struct error *err) MUST_CHECK;
+
+/* The key that signs now. */
+const struct signer *repo_signer(const struct repo *repo);

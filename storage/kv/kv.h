@@ -41,10 +41,13 @@ enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *
 void kv_close(struct kv *kv);
 
 /* A copy with a NUL after it, or an absent slice. */
-enum err kv_get(struct slice *value, struct arena *arena, struct kv *kv, enum kv_table table, struct slice key, struct error *err) MUST_CHECK;
-enum err kv_put(struct kv *kv, enum kv_table table, struct slice key, struct slice value, struct error *err) MUST_CHECK;
+enum err kv_get(struct slice *value, struct arena *arena, struct kv *kv, enum kv_table table,
+                struct slice key, struct error *err) MUST_CHECK;
+enum err kv_put(struct kv *kv, enum kv_table table, struct slice key, struct slice value,
+                struct error *err) MUST_CHECK;
 /* An absent key is no error. */
-enum err kv_delete(struct kv *kv, enum kv_table table, struct slice key, struct error *err) MUST_CHECK;
+enum err kv_delete(struct kv *kv, enum kv_table table, struct slice key, struct error *err)
+    MUST_CHECK;
 
 struct kv_entry {
     struct slice key, value; /* copies, each with a NUL after it */
@@ -58,7 +61,8 @@ struct kv_range {
     bool backwards;
 };
 
-enum err kv_list(kv_entry_list *entries, struct arena *arena, struct kv *kv, enum kv_table table, const struct kv_range *range, struct error *err) MUST_CHECK;
+enum err kv_list(kv_entry_list *entries, struct arena *arena, struct kv *kv, enum kv_table table,
+                 const struct kv_range *range, struct error *err) MUST_CHECK;
 
 /* Does no network or warehouse I/O. It may run on another thread, and more than once, so it sets
  * its outputs afresh each time and has no other effect. */
@@ -66,3 +70,41 @@ typedef enum err (*kv_job)(struct kv *txn, void *context, struct error *err);
 
 /* Returns once the job's writes are durable. Given a transaction, it runs the job as part of it. */
 enum err kv_write(struct kv *kv, kv_job job, void *context, struct error *err) MUST_CHECK;
+/* Runs `job` once, on this thread, in a read-only transaction: all that it reads is of one moment.
+ * The map cannot grow meanwhile, so the job is brief and does not use the store's own handle. Given
+ * a transaction, it runs the job in that. */
+enum err kv_read(struct kv *kv, kv_job job, void *context, struct error *err) MUST_CHECK;
+
+/* As kv_get() without the copy, in a transaction only. The value lasts until its end or next write.
+ */
+enum err kv_peek(struct slice *value, struct kv *txn, enum kv_table table, struct slice key,
+                 struct error *err) MUST_CHECK;
+/* As kv_put(), faster and with full pages, in a transaction only, for a key above all in the table.
+ */
+enum err kv_append(struct kv *txn, enum kv_table table, struct slice key, struct slice value,
+                   struct error *err) MUST_CHECK;
+
+/* A number as a key, or part of one, that sorts as the number does. */
+struct kv_number {
+    uint8_t bytes[sizeof(uint64_t)];
+};
+
+static inline struct kv_number kv_number(uint64_t number)
+{
+    struct kv_number key;
+
+    for (size_t at = sizeof key.bytes; at-- > 0; number >>= 8)
+        key.bytes[at] = (uint8_t)number;
+    return key;
+}
+
+/* The number in the last eight bytes. */
+static inline uint64_t kv_number_at_end(struct slice bytes)
+{
+    uint64_t number = 0;
+
+    for (size_t at = bytes.size > sizeof number ? bytes.size - sizeof number : 0; at < bytes.size;
+         at++)
+        number = (number << 8) | bytes.data[at];
+    return number;
+}

@@ -1,0 +1,17 @@
+/* A hash table from bytes to pointers, in an arena. Its hash is keyed, so chosen keys cannot slow
+ * it. */
+#pragma once
+
+#include "base/arena.h"
+
+/* Zero is an empty map. */
+struct map {
+    struct map_slot *slots;
+    size_t count, capacity;
+};
+
+/* NULL if the key is absent. */
+void *map_get(const struct map *map, struct slice key);
+/* Borrows the key, and replaces any value that it had. `value` is not NULL. False when out of
+ * memory. */
+bool map_put(struct map *map, struct arena *arena, struct slice key, void *value) MUST_CHECK;

@@ -1,0 +1,189 @@
+#include "storage/kv/store.h"
+
+#include "base/file.h"
+#include "base/mem.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum {
+    FIRST_MAP_BYTES = 16 << 20,
+    READER_FILE_BYTES = 128 << 10, /* 64 bytes for each read transaction that can be open at once */
+    NEARLY_FULL_BYTES = 1 << 20,
+};
+
+static const char *const table_names[KV_TABLE_COUNT] = {
+    [KV_META] = "meta",         [KV_OBJECTS] = "objects",   [KV_COMMITS] = "commits",
+    [KV_REFS] = "refs",         [KV_MOVES] = "moves",       [KV_PUBLISHED] = "published",
+    [KV_USERS] = "users",       [KV_TOKENS] = "tokens",     [KV_RESULTS] = "results",
+    [KV_METRICS] = "metrics",   [KV_BRANCHES] = "branches", [KV_TRASH] = "trash",
+    [KV_RELEASES] = "releases", [KV_JOBS] = "jobs",         [KV_REVIEWS] = "reviews",
+    [KV_OUTBOX] = "outbox",     [KV_REQUESTS] = "requests", [KV_SETTINGS] = "settings",
+};
+
+/* LMDB reports a short write as EIO, whatever cut it short. */
+static bool out_of_space(const struct store *store)
+{
+    struct statvfs disk;
+    struct stat data;
+    struct rlimit limit;
+
+    if (fstatvfs(store->folder_lock, &disk) == 0 &&
+        disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES)
+        return true;
+    return fstatat(store->folder_lock, "data.mdb", &data, 0) == 0 &&
+           getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)data.st_size >= limit.rlim_cur;
+}
+
+enum err store_error(const struct store *store, int code, struct error *err)
+{
+    if (code == ENOMEM)
+        return error_memory(err);
+    if (code == ENOSPC || code == EDQUOT || code == EFBIG || code == MDB_MAP_FULL ||
+        (code == EIO && out_of_space(store))) {
+        error_format(err, ERR_FULL, "the store in %s has no room to grow; nothing was written",
+                     store->folder);
+        error_set_hint(err, "free some space there: writes resume by themselves");
+        return ERR_FULL;
+    }
+    if (code == MDB_READERS_FULL)
+        return error_set(err, ERR_BUSY, "too many reads of the store at once");
+    if (code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND || code == MDB_INVALID)
+        return error_set(err, ERR_CORRUPT, "the store in %s is damaged: %s", store->folder,
+                         mdb_strerror(code));
+    return error_set(err, ERR_IO, "the store in %s failed: %s", store->folder, mdb_strerror(code));
+}
+
+/* LMDB drops the old map before it asks for the new one, and cannot go on if that fails. */
+static bool can_map(size_t size)
+{
+    void *trial = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    return trial != MAP_FAILED && munmap(trial, size) == 0;
+}
+
+int store_grow(struct store *store)
+{
+    MDB_envinfo info;
+
+    mdb_env_info(store->env, &info);
+    if (!can_map(2 * info.me_mapsize))
+        return ENOMEM;
+    pthread_rwlock_wrlock(&store->map_lock);
+    int code = mdb_env_set_mapsize(store->env, 2 * info.me_mapsize);
+    pthread_rwlock_unlock(&store->map_lock);
+    return code;
+}
+
+static enum err lock_folder(struct store *store, bool create, struct error *err)
+{
+    if (create)
+        TRY(file_make_folders(store->folder, 0700, err));
+    store->folder_lock = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (store->folder_lock < 0 ||
+        (!create && faccessat(store->folder_lock, "data.mdb", F_OK, 0) != 0))
+        return error_errno(err, errno, "cannot open the store in %s", store->folder);
+    if (flock(store->folder_lock, LOCK_EX | LOCK_NB) == 0)
+        return OK;
+    if (errno != EWOULDBLOCK)
+        return error_errno(err, errno, "cannot lock the store in %s", store->folder);
+    error_format(err, ERR_BUSY, "the store in %s is in use by another process", store->folder);
+    return error_set_hint(err, "one weir-server serves a folder at a time: stop the other first");
+}
+
+/* LMDB maps this file, so a hole in it would be a SIGBUS once the disk is full. */
+static int allocate_reader_file(const struct store *store)
+{
+    CLEANUP(file_close) int file =
+        openat(store->folder_lock, "lock.mdb", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    return file < 0 ? errno : posix_fallocate(file, 0, READER_FILE_BYTES);
+}
+
+static int open_environment(struct store *store)
+{
+    int code = allocate_reader_file(store);
+    int data = -1;
+
+    if (code == 0)
+        code = mdb_env_create(&store->env);
+    if (code == 0)
+        code = mdb_env_set_maxdbs(store->env, KV_TABLE_COUNT);
+    if (code == 0)
+        code = mdb_env_set_mapsize(store->env, FIRST_MAP_BYTES);
+    if (code == 0)
+        code = mdb_env_open(store->env, store->folder, MDB_NOTLS | MDB_NORDAHEAD, 0600);
+    if (code == 0)
+        code = mdb_env_get_fd(store->env, &data);
+    /* LMDB leaves this one open across exec, and children run users' SQL. */
+    if (code == 0 && fcntl(data, F_SETFD, FD_CLOEXEC) != 0)
+        code = errno;
+    return code;
+}
+
+static int open_tables(struct store *store)
+{
+    MDB_txn *txn = NULL;
+    int code = mdb_txn_begin(store->env, NULL, 0, &txn);
+
+    for (size_t table = 0; code == 0 && table < KV_TABLE_COUNT; table++)
+        code = mdb_dbi_open(txn, table_names[table], MDB_CREATE, &store->tables[table]);
+    if (code == 0)
+        return mdb_txn_commit(txn);
+    mdb_txn_abort(txn);
+    return code;
+}
+
+static enum err start(struct store *store, const char *folder, bool create, struct error *err)
+{
+    TRY_ALLOC(store->folder = mem_strdup(folder));
+    TRY(lock_folder(store, create, err));
+    int code = open_environment(store);
+    if (code == 0)
+        code = open_tables(store);
+    if (code == MDB_MAP_FULL && store_grow(store) == 0)
+        code = open_tables(store);
+    if (code != 0)
+        return store_error(store, code, err);
+    if (create)
+        TRY(file_sync_folder(folder, err));
+    return writer_start(store, err);
+}
+
+enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *err)
+{
+    struct store *store = mem_alloc(sizeof *store);
+
+    *kv = NULL;
+    TRY_ALLOC(store);
+    *store = (struct store){
+        .handle.store = store,
+        .folder_lock = -1,
+        .map_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+        .writer = {.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER},
+    };
+    enum err code = start(store, folder, create, err);
+    if (code == OK)
+        *kv = &store->handle;
+    else
+        kv_close(&store->handle);
+    return code;
+}
+
+void kv_close(struct kv *kv)
+{
+    if (!kv)
+        return;
+    struct store *store = kv->store;
+    writer_stop(store);
+    mdb_env_close(store->env);
+    file_close(&store->folder_lock);
+    mem_free(store->folder);
+    mem_free(store);
+}

@@ -1,0 +1,227 @@
+#include "vcs/draft.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* What the draft knows of one key. */
+struct note {
+    const char *key;
+    struct slice base, value;
+    bool relies_on_value; /* or else only on whether the key is there */
+};
+
+struct draft {
+    struct arena *arena;
+    struct repo *repo;
+    struct commit base;
+    struct map by_key;
+    VEC(struct note *) notes;
+    text_list prefixes; /* that were listed */
+};
+
+enum err draft_open(struct draft **draft, struct arena *arena, struct repo *repo,
+                    const struct commit *base, struct error *err)
+{
+    TRY_ALLOC(*draft = arena_new(arena, struct draft));
+    **draft = (struct draft){.arena = arena, .repo = repo, .base = *base};
+    return OK;
+}
+
+struct arena *draft_arena(const struct draft *draft)
+{
+    return draft->arena;
+}
+
+const struct commit *draft_base(const struct draft *draft)
+{
+    return &draft->base;
+}
+
+static enum err find_note(struct note **found, struct draft *draft, const char *key,
+                          struct error *err)
+{
+    *found = map_get(&draft->by_key, slice_text(key));
+    if (*found)
+        return OK;
+    struct note *note = arena_new(draft->arena, struct note);
+    TRY_ALLOC(note && (note->key = arena_strdup(draft->arena, key)));
+    TRY(tree_get(&note->base, draft->arena, draft->repo, &draft->base.tree, key, err));
+    note->value = note->base;
+    TRY_ALLOC(VEC_PUSH(draft->arena, &draft->notes, note));
+    TRY_ALLOC(map_put(&draft->by_key, draft->arena, slice_text(note->key), note));
+    *found = note;
+    return OK;
+}
+
+static enum err rely_on(struct note **note, struct draft *draft, const char *key, struct error *err)
+{
+    TRY(find_note(note, draft, key, err));
+    (*note)->relies_on_value = true;
+    return OK;
+}
+
+enum err draft_get(struct slice *value, struct draft *draft, const char *key, struct error *err)
+{
+    struct note *note;
+
+    TRY(rely_on(&note, draft, key, err));
+    *value = note->value;
+    return OK;
+}
+
+enum err draft_get_base(struct slice *value, struct draft *draft, const char *key,
+                        struct error *err)
+{
+    struct note *note;
+
+    TRY(rely_on(&note, draft, key, err));
+    *value = note->base;
+    return OK;
+}
+
+enum err draft_has(bool *present, struct draft *draft, const char *key, struct error *err)
+{
+    struct note *note;
+
+    TRY(find_note(&note, draft, key, err));
+    *present = note->value.data != NULL;
+    return OK;
+}
+
+enum err draft_put(struct draft *draft, const char *key, struct slice value, struct error *err)
+{
+    struct note *note;
+
+    TRY(tree_check_value(value, err));
+    TRY(rely_on(&note, draft, key, err));
+    TRY_ALLOC(arena_keep(draft->arena, &value));
+    note->value = value;
+    return OK;
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+    return strcmp(((const struct change *)a)->key, ((const struct change *)b)->key);
+}
+
+static enum err changes_within(change_list *changes, struct draft *draft, const char *prefix,
+                               const char *from, struct error *err)
+{
+    *changes = (change_list){0};
+    VEC_EACH(item, &draft->notes) {
+        const struct note *note = *item;
+
+        if (!slice_equal(note->base, note->value) && text_starts_with(note->key, prefix) &&
+            strcmp(note->key, from) >= 0)
+            TRY_ALLOC(VEC_PUSH(draft->arena, changes,
+                               (struct change){note->key, note->base, note->value}));
+    }
+    if (changes->count > 1)
+        qsort(changes->items, changes->count, sizeof(struct change), compare_changes);
+    return OK;
+}
+
+enum err draft_changes(change_list *changes, struct draft *draft, struct error *err)
+{
+    return changes_within(changes, draft, "", "", err);
+}
+
+static enum err overlay(tree_entry_list *entries, struct arena *arena,
+                        const tree_entry_list *stored, const change_list *edits, size_t limit,
+                        struct error *err)
+{
+    size_t kept = 0;
+    size_t edited = 0;
+
+    *entries = (tree_entry_list){0};
+    while ((kept < stored->count || edited < edits->count) &&
+           (limit == 0 || entries->count < limit)) {
+        int order = kept == stored->count ? 1 : -1;
+        struct tree_entry entry = {0};
+
+        if (kept < stored->count && edited < edits->count)
+            order = strcmp(stored->items[kept].key, edits->items[edited].key);
+        if (order <= 0)
+            entry = stored->items[kept++];
+        if (order >= 0) {
+            entry = (struct tree_entry){edits->items[edited].key, edits->items[edited].after};
+            edited++;
+        }
+        if (entry.value.data)
+            TRY_ALLOC(VEC_PUSH(arena, entries, entry));
+    }
+    return OK;
+}
+
+static enum err rely_on_prefix(struct draft *draft, const char *prefix, struct error *err)
+{
+    VEC_EACH(known, &draft->prefixes)
+        if (text_starts_with(prefix, *known))
+            return OK;
+    TRY_ALLOC(prefix = arena_strdup(draft->arena, prefix));
+    TRY_ALLOC(VEC_PUSH(draft->arena, &draft->prefixes, prefix));
+    return OK;
+}
+
+enum err draft_list(tree_entry_list *entries, struct draft *draft, const struct tree_range *range,
+                    struct error *err)
+{
+    struct tree_range wider = range ? *range : (struct tree_range){0};
+    const char *prefix = wider.prefix ? wider.prefix : "";
+    size_t limit = wider.limit;
+    change_list edits;
+    tree_entry_list stored;
+
+    TRY(rely_on_prefix(draft, prefix, err));
+    TRY(changes_within(&edits, draft, prefix, wider.from ? wider.from : "", err));
+    if (edits.count == 0)
+        return tree_list(entries, draft->arena, draft->repo, &draft->base.tree, range, err);
+    /* Each edit may remove a stored entry. */
+    if (limit > 0 && __builtin_add_overflow(limit, edits.count, &wider.limit))
+        wider.limit = 0;
+    TRY(tree_list(&stored, draft->arena, draft->repo, &draft->base.tree, &wider, err));
+    return overlay(entries, draft->arena, &stored, &edits, limit, err);
+}
+
+enum err draft_keys(text_list *keys, struct draft *draft, struct error *err)
+{
+    *keys = (text_list){0};
+    VEC_EACH(note, &draft->notes)
+        if ((*note)->relies_on_value)
+            TRY_ALLOC(VEC_PUSH(draft->arena, keys, (*note)->key));
+    text_list_sort_unique(keys);
+    return OK;
+}
+
+static enum err note_stands(bool *stands, const struct note *note, struct repo *repo,
+                            const struct link *tree, struct error *err)
+{
+    ARENA(arena);
+    struct slice now;
+
+    TRY(tree_get(&now, &arena, repo, tree, note->key, err));
+    *stands = note->relies_on_value ? slice_equal(now, note->base) : !now.data == !note->base.data;
+    return OK;
+}
+
+enum err draft_stands(bool *stands, const struct draft *draft, struct repo *repo,
+                      const struct link *tree, struct error *err)
+{
+    ARENA(arena);
+
+    *stands = true;
+    if (oid_equal(&tree->id, &draft->base.tree.id))
+        return OK;
+    for (size_t at = 0; *stands && at < draft->notes.count; at++)
+        TRY(note_stands(stands, draft->notes.items[at], repo, tree, err));
+    for (size_t at = 0; *stands && at < draft->prefixes.count; at++) {
+        struct tree_range range = {.prefix = draft->prefixes.items[at], .limit = 1};
+        change_list changes;
+
+        TRY(tree_diff(&changes, &arena, repo, &draft->base.tree, tree, &range, err));
+        *stands = changes.count == 0;
+    }
+    return OK;
+}

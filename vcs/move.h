@@ -1,0 +1,22 @@
+/* Reading the signed moves of protected refs, which ref_record_move() writes.
+ *
+ * A signed commit alone does not show that it was ever on `main`; these do. */
+#pragma once
+
+#include "vcs/repo.h"
+#include "vcs/seal.h"
+
+struct move {
+    const char *ref;
+    uint64_t counter;    /* from 1, for each name */
+    struct oid from, to; /* zero where the ref did not exist or was not protected */
+    int64_t time_us;
+    struct sealed sealed;
+};
+
+enum err move_decode(struct move *move, struct arena *arena, struct slice bytes, struct error *err)
+    MUST_CHECK;
+/* The encoded moves of one ref, oldest first, as the values of the entries: at most `limit` (0 for
+ * all) of those whose counter is above `after`. */
+enum err move_list(kv_entry_list *moves, struct arena *arena, struct repo *repo, const char *ref,
+                   uint64_t after, size_t limit, struct error *err) MUST_CHECK;

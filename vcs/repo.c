@@ -1,0 +1,193 @@
+#include "vcs/repo_private.h"
+
+#include "base/file.h"
+#include "base/mem.h"
+#include "base/random.h"
+#include "vcs/commit.h"
+#include "vcs/keyring.h"
+#include "vcs/ref.h"
+
+#include <unistd.h>
+
+/* In a file of its own, so that it is known before anything opens the store. Written last. */
+#define FORMAT "weir store 1\n"
+#define CATALOG_ID_KEY "catalog"
+
+enum { FORMAT_MAX_BYTES = 4096 };
+
+struct paths {
+    const char *folder, *store, *format, *secret_key, *public_key;
+};
+
+static enum err find_paths(struct paths *paths, struct arena *arena, const char *folder,
+                           struct error *err)
+{
+    paths->folder = folder;
+    TRY_ALLOC(paths->store = arena_printf(arena, "%s/store", folder));
+    TRY_ALLOC(paths->format = arena_printf(arena, "%s/store/format", folder));
+    TRY_ALLOC(paths->secret_key = arena_printf(arena, "%s/signing.key", folder));
+    TRY_ALLOC(paths->public_key = arena_printf(arena, "%s/signing.pub", folder));
+    return OK;
+}
+
+static enum err write_first_state(struct repo *txn, void *context, struct error *err)
+{
+    const struct oid *id = repo_catalog_id(txn);
+    struct ref branch = {.name = REF_DEFAULT, .type = REF_BRANCH, .head = *commit_root()};
+
+    (void)context;
+    TRY(kv_put(txn->kv, KV_META, slice_text(CATALOG_ID_KEY), slice_of(id, sizeof *id), err));
+    TRY(keyring_add(txn, &repo_signer(txn)->public_key, err));
+    return ref_create(txn, &branch, err);
+}
+
+static enum err create(struct repo_shared *shared, const struct paths *paths, struct error *err)
+{
+    if (access(paths->store, F_OK) == 0 || access(paths->secret_key, F_OK) == 0)
+        return error_set(err, ERR_EXISTS, "%s already holds a catalog", paths->folder);
+    TRY(kv_open(&shared->handle.kv, paths->store, true, err));
+    random_bytes(&shared->catalog_id, sizeof shared->catalog_id);
+    signer_generate(&shared->signer);
+    TRY(signer_save(&shared->signer, paths->secret_key, err));
+    TRY(public_key_save(&shared->signer.public_key, paths->public_key, err));
+    TRY(repo_write(&shared->handle, write_first_state, NULL, err));
+    return file_replace(paths->format, slice_text(FORMAT), 0644, err);
+}
+
+static enum err check_format(const struct paths *paths, struct error *err)
+{
+    ARENA(arena);
+    struct slice format;
+    enum err code = file_read(&format, &arena, paths->format, FORMAT_MAX_BYTES, err);
+
+    if (code == ERR_NO_FILE) {
+        error_format(err, ERR_NO_FILE, "%s holds no catalog: %s is missing", paths->folder,
+                     paths->format);
+        return error_set_hint(err, "`weir-server init` creates one");
+    }
+    if (code != OK || slice_equal(format, slice_text(FORMAT)))
+        return code;
+    error_format(err, ERR_UNSUPPORTED,
+                 "the store in %s has a format version that this program does not know (see %s)",
+                 paths->folder, paths->format);
+    return error_set_hint(err, "use the version of weir-server that wrote it, or a later one");
+}
+
+static enum err load_state(struct repo_shared *shared, struct error *err)
+{
+    ARENA(arena);
+    struct kv *kv = shared->handle.kv;
+    struct slice id;
+    kv_entry_list last;
+
+    TRY(kv_get(&id, &arena, kv, KV_META, slice_text(CATALOG_ID_KEY), err));
+    if (id.size != OID_SIZE)
+        return error_set(err, ERR_CORRUPT, "the store has lost the catalog's id");
+    memcpy(shared->catalog_id.bytes, id.data, OID_SIZE);
+    TRY(kv_list(&last, &arena, kv, KV_OBJECTS, &(struct kv_range){.limit = 1, .backwards = true},
+                err));
+    shared->last_position = last.count > 0 ? kv_number_at_end(last.items[0].key) : 0;
+    return OK;
+}
+
+static enum err load_signer(struct repo_shared *shared, const struct paths *paths,
+                            struct error *err)
+{
+    ARENA(arena);
+    struct rotation last;
+
+    TRY(keyring_last(&last, &arena, &shared->handle, err));
+    TRY(signer_load(&shared->signer, paths->secret_key, err));
+    if (memcmp(&last.key, &shared->signer.public_key, sizeof last.key) == 0)
+        return OK;
+    error_format(err, ERR_INVALID, "%s is not this catalog's signing key", paths->secret_key);
+    return error_set_hint(err, "put back the secret key of %s", public_key_format(&last.key).text);
+}
+
+static enum err load(struct repo_shared *shared, const struct paths *paths, struct error *err)
+{
+    TRY(check_format(paths, err));
+    TRY(kv_open(&shared->handle.kv, paths->store, false, err));
+    TRY(load_state(shared, err));
+    return load_signer(shared, paths, err);
+}
+
+typedef enum err (*prepare_fn)(struct repo_shared *shared, const struct paths *paths,
+                               struct error *err);
+
+static enum err start(struct repo **repo, const char *folder, prepare_fn prepare, struct error *err)
+{
+    ARENA(arena);
+    struct paths paths;
+
+    *repo = NULL;
+    TRY(find_paths(&paths, &arena, folder, err));
+    struct repo_shared *shared = mem_zeroed(1, sizeof *shared);
+    TRY_ALLOC(shared);
+    shared->handle.shared = shared;
+    enum err code = prepare(shared, &paths, err);
+    if (code == OK)
+        *repo = &shared->handle;
+    else
+        repo_close(&shared->handle);
+    return code;
+}
+
+enum err repo_create(struct repo **repo, const char *folder, struct error *err)
+{
+    return start(repo, folder, create, err);
+}
+
+enum err repo_open(struct repo **repo, const char *folder, struct error *err)
+{
+    return start(repo, folder, load, err);
+}
+
+void repo_close(struct repo *repo)
+{
+    if (!repo)
+        return;
+    kv_close(repo->kv);
+    signer_wipe(&repo->shared->signer);
+    mem_free(repo->shared);
+}
+
+struct kv *repo_kv(struct repo *repo)
+{
+    return repo->kv;
+}
+
+const struct oid *repo_catalog_id(const struct repo *repo)
+{
+    return &repo->shared->catalog_id;
+}
+
+const struct signer *repo_signer(const struct repo *repo)
+{
+    return &repo->shared->signer;
+}
+
+struct call {
+    const struct repo *repo;
+    repo_job job;
+    void *context;
+};
+
+static enum err call_job(struct kv *kv, void *context, struct error *err)
+{
+    const struct call *call = context;
+    struct repo txn = *call->repo;
+
+    txn.kv = kv;
+    return call->job(&txn, call->context, err);
+}
+
+enum err repo_write(struct repo *repo, repo_job job, void *context, struct error *err)
+{
+    return kv_write(repo->kv, call_job, &(struct call){repo, job, context}, err);
+}
+
+enum err repo_read(struct repo *repo, repo_job job, void *context, struct error *err)
+{
+    return kv_read(repo->kv, call_job, &(struct call){repo, job, context}, err);
+}
