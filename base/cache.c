@@ -130,14 +130,44 @@ static void insert(struct cache *cache, struct entry *entry)
 enum err cache_put(struct arena *holder, struct cache *cache, const struct oid *key,
                    const void *value, struct arena *memory, struct error *err)
 {
+    return cache_put_weighing(holder, cache, key, value, memory, 0, err);
+}
+
+enum err cache_put_weighing(struct arena *holder, struct cache *cache, const struct oid *key,
+                            const void *value, struct arena *memory, size_t outside_bytes,
+                            struct error *err)
+{
     struct entry *entry = arena_new(memory, struct entry);
 
     TRY_ALLOC(entry);
-    *entry =
-        (struct entry){.key = *key, .value = value, .weight = arena_size(memory), .holders = 1};
+    *entry = (struct entry){
+        .key = *key, .value = value, .weight = arena_size(memory) + outside_bytes, .holders = 1};
     arena_absorb(&entry->memory, memory);
     TRY_ALLOC(arena_defer(holder, release, entry));
     if (entry->weight <= cache->most_bytes)
         insert(cache, entry);
     return OK;
+}
+
+static struct entry *take_out(struct cache *cache, const struct oid *key)
+{
+    LOCKED(&cache->mutex);
+    struct entry *entry = find(cache, key);
+
+    if (entry) {
+        atomic_fetch_add(&entry->holders, 1);
+        drop(cache, entry);
+    }
+    return entry;
+}
+
+void cache_move(struct cache *to, struct cache *from, const struct oid *key)
+{
+    struct entry *entry = take_out(from, key);
+
+    if (!entry)
+        return;
+    if (entry->weight <= to->most_bytes)
+        insert(to, entry);
+    release(entry);
 }

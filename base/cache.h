@@ -18,3 +18,9 @@ enum err cache_get(const void **value, struct arena *holder, struct cache *cache
 /* Takes over `memory`, in which `value` lives, and replaces what the key had. */
 enum err cache_put(struct arena *holder, struct cache *cache, const struct oid *key,
                    const void *value, struct arena *memory, struct error *err) MUST_CHECK;
+/* The same for a value that also holds `outside_bytes` beyond its arena. */
+enum err cache_put_weighing(struct arena *holder, struct cache *cache, const struct oid *key,
+                            const void *value, struct arena *memory, size_t outside_bytes,
+                            struct error *err) MUST_CHECK;
+/* Moves an entry, if it is there, to another cache. */
+void cache_move(struct cache *to, struct cache *from, const struct oid *key);

@@ -59,3 +59,23 @@ enum err gzip_inflate(struct slice *plain, struct arena *arena, struct slice pac
     }
     return buf_finish_slice(plain, &out, arena, err);
 }
+
+enum err gzip_deflate(struct slice *packed, struct arena *arena, struct slice plain,
+                      struct error *err)
+{
+    enum { MEMORY_LEVEL = 8 };
+    CLEANUP(deflateEnd) z_stream stream = {.zalloc = allocate, .zfree = release};
+
+    if (plain.size > INT_MAX)
+        return error_set(err, ERR_LIMIT, "more than 2 GiB is not compressed");
+    TRY_ALLOC(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                           Z_DEFAULT_STRATEGY) == Z_OK);
+    stream.next_in = plain.data;
+    stream.avail_in = (uInt)plain.size;
+    stream.avail_out = (uInt)deflateBound(&stream, plain.size);
+    TRY_ALLOC(packed->data = stream.next_out = arena_array(arena, stream.avail_out, 1));
+    if (deflate(&stream, Z_FINISH) != Z_STREAM_END)
+        return error_set(err, ERR_INTERNAL, "zlib could not compress");
+    packed->size = stream.total_out;
+    return OK;
+}

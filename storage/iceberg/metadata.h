@@ -139,7 +139,7 @@ void metadata_forget_history(struct metadata_builder *builder);
 const struct table_metadata *metadata_base(const struct metadata_builder *builder);
 /* As they stand; the location is NULL until a new table is given one. */
 const char *metadata_pending_location(const struct metadata_builder *builder);
-const char *metadata_pending_property(const struct metadata_builder *builder, const char *key);
+const json_t *metadata_pending_properties(const struct metadata_builder *builder);
 /* Whether anything differs from the base. */
 bool metadata_changed(const struct metadata_builder *builder);
 

@@ -192,9 +192,9 @@ const char *metadata_pending_location(const struct metadata_builder *builder)
     return json_text_at(builder->next.head, "location");
 }
 
-const char *metadata_pending_property(const struct metadata_builder *builder, const char *key)
+const json_t *metadata_pending_properties(const struct metadata_builder *builder)
 {
-    return json_text_at(json_object_get(builder->next.head, "properties"), key);
+    return json_object_get(builder->next.head, "properties");
 }
 
 static bool same_counters(const struct table_counters *a, const struct table_counters *b)

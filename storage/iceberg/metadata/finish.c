@@ -2,6 +2,7 @@
 #include "storage/iceberg/metadata/private.h"
 
 #include "base/random.h"
+#include "base/text.h"
 
 enum { DEFAULT_PREVIOUS_VERSIONS = 100, TEXT_HEADROOM = 2048 };
 
@@ -149,7 +150,8 @@ static enum err keep_metadata_log(struct table_metadata *made, struct arena *own
     if (!base || builder->history_forgotten)
         return OK;
 
-    size_t total = base->metadata_log.count + (base->file ? 1 : 0);
+    bool follows_base = base->file && !text_equal(base->file, made->file);
+    size_t total = base->metadata_log.count + (follows_base ? 1 : 0);
     size_t wanted = most < 1 ? 1 : (size_t)most;
     size_t first = total > wanted ? total - wanted : 0;
     TRY_ALLOC(made->metadata_log.items =

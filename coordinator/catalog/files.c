@@ -1,0 +1,71 @@
+#include "coordinator/catalog/files.h"
+
+#include "base/gzip.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "storage/iceberg/metadata.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+/* The one spelling that every client takes for gzip. */
+#define GZIP_SUFFIX ".gz.metadata.json"
+
+enum err metadata_file_read(struct slice *text, struct oid *hash, struct arena *arena,
+                            struct blobs *blobs, const char *file, struct error *err)
+{
+    TRY(blob_read(text, arena, blobs, file, METADATA_MAX_BYTES, err));
+
+    struct oid actual = oid_of(*text);
+    if (!oid_is_zero(hash) && !oid_equal(hash, &actual))
+        return error_set(err, ERR_CORRUPT, "%s has been altered since it was committed", file);
+    *hash = actual;
+    if (slice_starts_with(*text, slice_text("\x1f\x8b")) &&
+        gzip_inflate(text, arena, *text, METADATA_MAX_BYTES, err))
+        return error_wrap(err, "%s", file);
+    return OK;
+}
+
+/* The number only helps people: it repeats across branches, so the UUID makes the name unique. */
+static long next_version(const char *previous)
+{
+    const char *slash = previous ? strrchr(previous, '/') : NULL;
+    char *end;
+
+    if (!slash)
+        return 0;
+    long version = strtol(slash + 1, &end, 10);
+    return *end == '-' && version >= 0 && version < INT32_MAX ? version + 1 : 0;
+}
+
+enum err metadata_file_name(const char **file, struct arena *arena, struct blobs *blobs,
+                            const char *location, const json_t *properties, const char *previous,
+                            struct error *err)
+{
+    const char *folder = json_text_at(properties, "write.metadata.path");
+    const char *codec = json_text_at(properties, "write.metadata.compression-codec");
+    bool gzip = codec && strcasecmp(codec, "gzip") == 0;
+    struct blob_place place;
+
+    if (!location)
+        return error_set(err, ERR_INVALID, "a table needs a location");
+    TRY(blob_locate(&place, arena, blobs, location, err));
+    if (!folder)
+        TRY_ALLOC(folder = arena_printf(arena, "%s%smetadata", location,
+                                        text_ends_with(location, "/") ? "" : "/"));
+    TRY_ALLOC(*file = arena_printf(arena, "%s%s%05ld-%s%s", folder,
+                                   text_ends_with(folder, "/") ? "" : "/", next_version(previous),
+                                   random_uuid().text, gzip ? GZIP_SUFFIX : ".metadata.json"));
+    return OK;
+}
+
+enum err metadata_file_write(struct oid *hash, struct blobs *blobs, const char *file,
+                             struct slice text, struct error *err)
+{
+    ARENA(arena);
+
+    if (text_ends_with(file, GZIP_SUFFIX))
+        TRY(gzip_deflate(&text, &arena, text, err));
+    *hash = oid_of(text);
+    return blob_write(blobs, file, text, err);
+}

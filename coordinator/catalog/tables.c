@@ -1,0 +1,254 @@
+#include "coordinator/catalog/tables.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static int64_t now_ms(void)
+{
+    return clock_now() / MILLISECOND_US;
+}
+
+static enum err choose_location(const char **location, const struct table_target *target,
+                                enum content_type type, const json_t *request, struct error *err)
+{
+    struct blob_place place;
+
+    *location = NULL;
+    TRY(catalog_require_free(target->draft, target->name, type, err));
+    TRY(json_get_text(location, request, "location", JSON_OPTIONAL, err));
+    if (!*location || !**location)
+        TRY(catalog_fresh_location(location, target->draft, target->warehouse, target->name, err));
+    return blob_locate(&place, draft_arena(target->draft), catalog_blobs(target->catalog),
+                       *location, err);
+}
+
+static enum err store(struct content *table, const struct table_target *target,
+                      struct metadata_builder *builder, struct error *err)
+{
+    TRY(catalog_write_table(table, NULL, draft_arena(target->draft), target->catalog, builder,
+                            err));
+    return content_put(target->draft, target->name, table, err);
+}
+
+static enum err prepare(struct metadata_builder **builder, const struct table_target *target,
+                        const json_t *request, struct error *err)
+{
+    const char *location;
+
+    TRY(choose_location(&location, target, CONTENT_TABLE, request, err));
+    TRY(metadata_create(builder, draft_arena(target->draft), request, location, now_ms(), err));
+    return catalog_guard(*builder, err);
+}
+
+enum err table_create(const struct table_target *target, const json_t *request, struct error *err)
+{
+    struct metadata_builder *builder;
+
+    TRY(prepare(&builder, target, request, err));
+    return store(&(struct content){0}, target, builder, err);
+}
+
+enum err table_stage(const struct table_metadata **metadata, const struct table_target *target,
+                     const json_t *request, struct error *err)
+{
+    struct metadata_builder *builder;
+
+    TRY(prepare(&builder, target, request, err));
+    return metadata_finish(metadata, builder, NULL, err);
+}
+
+struct commit_request {
+    json_t *requirements, *updates;
+};
+
+static enum err read_commit(struct commit_request *commit, const json_t *request, struct error *err)
+{
+    *commit = (struct commit_request){0};
+    TRY(json_get_array(&commit->requirements, request, "requirements", JSON_OPTIONAL, err));
+    return json_get_array(&commit->updates, request, "updates", JSON_REQUIRED, err);
+}
+
+/* The first item whose `key` is `word`, or NULL. */
+static const json_t *find_item(const json_t *list, const char *key, const char *word)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (text_equal(json_text_at(json_array_get(list, i), key), word))
+            return json_array_get(list, i);
+    return NULL;
+}
+
+static enum err apply(struct metadata_builder *builder, const struct commit_request *commit,
+                      struct error *err)
+{
+    for (size_t i = 0; i < json_array_size(commit->requirements); i++)
+        TRY(metadata_require(metadata_base(builder), json_array_get(commit->requirements, i), err));
+    for (size_t i = 0; i < json_array_size(commit->updates); i++)
+        TRY(metadata_apply(builder, json_array_get(commit->updates, i), err));
+    return catalog_guard(builder, err);
+}
+
+static enum err commit_new(const struct table_target *target, const struct commit_request *commit,
+                           struct error *err)
+{
+    enum { DEFAULT_FORMAT_VERSION = 2 };
+    const json_t *upgrade = find_item(commit->updates, "action", "upgrade-format-version");
+    int32_t version = DEFAULT_FORMAT_VERSION;
+    struct metadata_builder *builder;
+    const char *location;
+
+    TRY(catalog_require_free(target->draft, target->name, CONTENT_TABLE, err));
+    if (upgrade)
+        TRY(iceberg_get_id(&version, upgrade, "format-version", JSON_REQUIRED, err));
+    TRY(metadata_begin(&builder, draft_arena(target->draft), version, now_ms(), err));
+    TRY(apply(builder, commit, err));
+    if (!metadata_pending_location(builder)) {
+        TRY(catalog_fresh_location(&location, target->draft, target->warehouse, target->name, err));
+        TRY(metadata_apply_new(
+            builder, json_pack("{ss ss}", "action", "set-location", "location", location), err));
+    }
+    return store(&(struct content){0}, target, builder, err);
+}
+
+/* Whether the ref is at that snapshot, or has been. */
+static bool ref_has_shown(const struct table_metadata *table, const char *ref, int64_t id)
+{
+    const struct snapshot *snapshot = ref ? metadata_ref(table, ref) : NULL;
+
+    for (size_t steps = 0; snapshot && steps < table->snapshots.count;
+         steps++, snapshot = metadata_parent(table, snapshot))
+        if (snapshot->id == id)
+            return true;
+    if (text_equal(ref, MAIN_BRANCH))
+        VEC_EACH(entry, &table->snapshot_log)
+            if (entry->snapshot_id == id)
+                return true;
+    return false;
+}
+
+/* A manifest list is written for one attempt at one snapshot, so it tells a resend from a rival. */
+static bool has_snapshot(const struct table_metadata *table, const json_t *json)
+{
+    const struct snapshot *snapshot =
+        metadata_snapshot(table, json_int_at(json, "snapshot-id", NO_SNAPSHOT));
+
+    return snapshot && snapshot->manifest_list &&
+           text_equal(snapshot->manifest_list, json_text_at(json, "manifest-list")) &&
+           snapshot->timestamp_ms == json_int_at(json, "timestamp-ms", -1);
+}
+
+static bool is_applied(const struct table_metadata *table, const json_t *updates)
+{
+    for (size_t i = 0; i < json_array_size(updates); i++) {
+        const json_t *update = json_array_get(updates, i);
+        const char *action = json_text_at(update, "action");
+
+        if (text_equal(action, "add-snapshot") &&
+            !has_snapshot(table, json_object_get(update, "snapshot")))
+            return false;
+        if (text_equal(action, "set-snapshot-ref") &&
+            !ref_has_shown(table, json_text_at(update, "ref-name"),
+                           json_int_at(update, "snapshot-id", NO_SNAPSHOT)))
+            return false;
+    }
+    return find_item(updates, "action", "add-snapshot") != NULL;
+}
+
+enum err table_commit(const struct table_target *target, const json_t *request, struct error *err)
+{
+    struct arena *arena = draft_arena(target->draft);
+    const struct table_metadata *base;
+    struct metadata_builder *builder;
+    struct commit_request commit;
+    struct content table;
+
+    TRY(read_commit(&commit, request, err));
+    TRY(content_get(&table, target->draft, target->name, err));
+    if (table.type != CONTENT_TABLE && find_item(commit.requirements, "type", "assert-create"))
+        return commit_new(target, &commit, err);
+    if (table.type != CONTENT_TABLE)
+        return catalog_find(&table, target->draft, target->name, CONTENT_TABLE, err);
+
+    TRY(catalog_read_table(&base, arena, target->catalog, &table, err));
+    if (is_applied(base, commit.updates))
+        return OK;
+    TRY(metadata_edit(&builder, arena, base, now_ms(), err));
+    TRY(apply(builder, &commit, err));
+    return metadata_changed(builder) ? store(&table, target, builder, err) : OK;
+}
+
+enum err table_for_engines(const struct table_metadata **metadata, struct arena *arena,
+                           struct error *err)
+{
+    struct metadata_builder *builder;
+
+    if (catalog_is_guarded(*metadata))
+        return OK;
+    TRY(metadata_edit(&builder, arena, *metadata, (*metadata)->last_updated_ms, err));
+    TRY(catalog_guard(builder, err));
+    return metadata_finish(metadata, builder, (*metadata)->file, err);
+}
+
+static enum err store_view(struct content *view, const struct table_target *target,
+                           const struct view_metadata *metadata, struct error *err)
+{
+    TRY(catalog_write_view(view, draft_arena(target->draft), target->catalog, metadata, err));
+    return content_put(target->draft, target->name, view, err);
+}
+
+enum err view_create_in(const struct table_target *target, const json_t *request, struct error *err)
+{
+    struct view_metadata metadata;
+    const char *location;
+
+    TRY(choose_location(&location, target, CONTENT_VIEW, request, err));
+    TRY(view_create(&metadata, draft_arena(target->draft), request, location, now_ms(), err));
+    return store_view(&(struct content){0}, target, &metadata, err);
+}
+
+enum err view_commit(const struct table_target *target, const json_t *request, struct error *err)
+{
+    struct arena *arena = draft_arena(target->draft);
+    struct commit_request commit;
+    struct view_metadata base;
+    struct view_metadata updated;
+    struct content view;
+
+    TRY(read_commit(&commit, request, err));
+    TRY(catalog_find(&view, target->draft, target->name, CONTENT_VIEW, err));
+    TRY(catalog_read_view(&base, NULL, arena, target->catalog, &view, err));
+    for (size_t i = 0; i < json_array_size(commit.requirements); i++)
+        TRY(view_require(&base, json_array_get(commit.requirements, i), err));
+    TRY(view_update(&updated, arena, &base, commit.updates, now_ms(), err));
+    return json_equal(updated.json, base.json) ? OK : store_view(&view, target, &updated, err);
+}
+
+static enum err register_table(struct content *table, const struct table_target *target,
+                               struct error *err)
+{
+    struct arena *arena = draft_arena(target->draft);
+    const struct table_metadata *metadata;
+    struct metadata_builder *builder;
+    struct blob_place place;
+
+    TRY(catalog_read_table(&metadata, arena, target->catalog, table, err));
+    TRY(blob_locate(&place, arena, catalog_blobs(target->catalog), metadata->location, err));
+    if (catalog_is_guarded(metadata))
+        return content_put(target->draft, target->name, table, err);
+    TRY(metadata_edit(&builder, arena, metadata, now_ms(), err));
+    return store(table, target, builder, err);
+}
+
+enum err catalog_register(const struct table_target *target, enum content_type type,
+                          const char *file, bool overwrite, struct error *err)
+{
+    struct content content;
+
+    TRY(content_get(&content, target->draft, target->name, err));
+    if (!overwrite || content.type != type)
+        TRY(catalog_require_free(target->draft, target->name, type, err));
+    content = (struct content){.type = type, .id = content.id, .location = file};
+    TRY(catalog_describe(&content, draft_arena(target->draft), target->catalog, err));
+    if (type == CONTENT_TABLE)
+        return register_table(&content, target, err);
+    return content_put(target->draft, target->name, &content, err);
+}
