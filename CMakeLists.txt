@@ -49,6 +49,19 @@ function(weir_layer name folder)
   target_link_libraries(weir_${name} PUBLIC ${ARGN})
 endfunction()
 
+# Adds `const struct slice SYMBOL`, with the bytes of `file`, to `target`.
+function(weir_embed target symbol file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  file(READ ${PROJECT_SOURCE_DIR}/${file} hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${symbol}.c @ONLY CONTENT [[
+#include "base/slice.h"
+static const uint8_t bytes[] = {@bytes@ 0};
+const struct slice @symbol@ = {bytes, sizeof bytes - 1};
+]])
+  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded/${symbol}.c)
+endfunction()
+
 weir_layer(base base PkgConfig::jansson PkgConfig::libsodium PkgConfig::yaml-0.1 PkgConfig::libcurl
            PkgConfig::zlib Threads::Threads m)
 weir_layer(kv storage/kv weir_base PkgConfig::lmdb)
@@ -61,6 +74,7 @@ weir_layer(catalog coordinator/catalog weir_vcs weir_iceberg)
 weir_layer(audit coordinator/audit weir_catalog)
 weir_layer(gate coordinator/gate weir_audit weir_auth weir_events)
 weir_layer(api coordinator/api weir_gate PkgConfig::libmicrohttpd)
+weir_embed(weir_api weir_openapi_yaml coordinator/api/weir/openapi.yaml)
 add_subdirectory(coordinator/server)
 add_subdirectory(clients)
 

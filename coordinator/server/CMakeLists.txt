@@ -1,0 +1,1 @@
+weir_layer(server coordinator/server weir_api)

@@ -7,7 +7,7 @@ list(REMOVE_ITEM shared ${programs})
 
 add_library(weir_test_support STATIC ${shared})
 weir_expose(weir_test_support tests/unit)
-target_link_libraries(weir_test_support PUBLIC weir_api PkgConfig::cmocka)
+target_link_libraries(weir_test_support PUBLIC weir_server PkgConfig::cmocka)
 
 foreach(program ${programs})
   file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${program})

@@ -1,0 +1,49 @@
+/* The server, and this API, describe themselves. */
+#include "base/yaml.h"
+#include "coordinator/api/weir/handlers.h"
+#include "coordinator/auth/auth.h"
+#include "storage/blob/blob.h"
+#include "vcs/ref.h"
+
+/* openapi.yaml, which the build embeds. */
+extern const struct slice weir_openapi_yaml;
+
+static json_t *warehouses_json(const struct blobs *blobs)
+{
+    size_t count;
+    const struct warehouse *warehouses = blobs_warehouses(&count, blobs);
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_pack("{ss so}", "name", warehouses[i].name, "location",
+                                              json_text(warehouses[i].location)));
+    return list;
+}
+
+enum err weir_get_server(struct request *request, struct error *err)
+{
+    const struct services *services = request->services;
+    // clang-format off
+    json_t *about = json_pack("{ss ss ss ss ss? ss so}",
+                              "version", WEIR_VERSION,
+                              "catalog_id", oid_hex(repo_catalog_id(services->repo)).text,
+                              "user", request->caller.user,
+                              "role", role_name(request->caller.role),
+                              "only_branch", request->caller.only_branch,
+                              "default_branch", REF_DEFAULT,
+                              "warehouses", warehouses_json(services->blobs));
+    // clang-format on
+
+    return reply_json(request, 200, about, err);
+}
+
+enum err weir_get_openapi(struct request *request, struct error *err)
+{
+    const struct yaml *root;
+
+    TRY(yaml_read(&root, request->arena, "openapi.yaml", weir_openapi_yaml, err));
+
+    json_t *document = yaml_to_json(root);
+    json_object_set_new(json_object_get(document, "info"), "version", json_string(WEIR_VERSION));
+    return reply_json(request, 200, document, err);
+}

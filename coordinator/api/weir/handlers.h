@@ -1,0 +1,29 @@
+/* The handlers of /weir/v1, by the file that holds them. openapi.yaml describes each. */
+#pragma once
+
+#include "coordinator/api/http/http.h"
+
+typedef enum err weir_handler(struct request *request, struct error *err);
+
+/* about.c */
+weir_handler weir_get_server, weir_get_openapi;
+
+/* refs.c */
+weir_handler weir_list_refs, weir_create_ref, weir_restore_ref, weir_share_ref;
+
+/* history.c */
+weir_handler weir_get_commit, weir_get_diff, weir_get_bundle;
+
+/* rules.c */
+weir_handler weir_get_contracts, weir_put_contracts, weir_delete_contract;
+weir_handler weir_get_policy, weir_put_policy;
+
+/* jobs.c */
+weir_handler weir_start_job, weir_list_jobs, weir_get_job, weir_cancel_job;
+
+/* tables.c */
+weir_handler weir_query, weir_swap;
+
+/* users.c */
+weir_handler weir_list_users, weir_add_user, weir_revoke_user;
+weir_handler weir_list_tokens, weir_add_token, weir_revoke_token;

@@ -1,0 +1,138 @@
+/* Audits, publishes and their kin: started by one request, and followed by any number. */
+#include "base/clock.h"
+#include "base/name.h"
+#include "base/text.h"
+#include "coordinator/api/weir/handlers.h"
+#include "coordinator/api/weir/input.h"
+#include "coordinator/gate/job.h"
+
+#include <strings.h>
+
+enum { MOST_WAIT_MS = 600000, USUAL_JOBS = 100, MOST_JOBS = 10000 };
+#define WAIT_STEP_US (500 * MILLISECOND_US)
+
+static enum err read_action(enum release_action *action, const json_t *body, struct error *err)
+{
+    static const char *const words[] = {
+        [RELEASE_PUBLISH] = "publish",         [RELEASE_MERGE] = "merge",
+        [RELEASE_CHERRY_PICK] = "cherry-pick", [RELEASE_REVERT] = "revert",
+        [RELEASE_RESTORE] = "restore",         [RELEASE_PROMOTE] = "promote"};
+    const char *word;
+
+    TRY(json_get_text(&word, body, "action", JSON_REQUIRED, err));
+    for (*action = 0; *action < COUNT_OF(words); ++*action)
+        if (strcasecmp(word, words[*action]) == 0)
+            return OK;
+    return error_set(err, ERR_INVALID,
+                     "'action' must be publish, merge, cherry-pick, revert, restore or promote, "
+                     "not '%s'",
+                     word);
+}
+
+static enum err read_choices(merge_choice_list *choices, struct arena *arena, const json_t *body,
+                             struct error *err)
+{
+    json_t *take = NULL;
+    const char *table;
+    json_t *value;
+
+    TRY(json_get_object(&take, body, "take", JSON_OPTIONAL, err));
+    json_object_foreach(take, table, value) {
+        const char *side = json_is_string(value) ? json_string_value(value) : "";
+        struct merge_choice choice = {.side = strcasecmp(side, "source") == 0 ? TAKE_SOURCE
+                                                                              : TAKE_TARGET};
+
+        if (choice.side == TAKE_TARGET && strcasecmp(side, "target") != 0)
+            return error_set(err, ERR_INVALID, "'take' must say source or target for %s", table);
+        TRY(name_parse(&choice.name, arena, table, err));
+        TRY_ALLOC(VEC_PUSH(arena, choices, choice));
+    }
+    return OK;
+}
+
+static enum err read_release(struct release *release, struct request *request, struct error *err)
+{
+    json_t *body;
+
+    TRY(input_body(&body, request, err, "action", "source", "target", "message", "expect_hash",
+                   "tables", "staged", "take", "waive", "allow_empty", "keep_history", "dry_run",
+                   "scan"));
+    TRY(read_action(&release->action, body, err));
+    TRY(json_get_text(&release->source, body, "source", JSON_REQUIRED, err));
+    TRY(json_get_text(&release->target, body, "target", JSON_OPTIONAL, err));
+    TRY(json_get_text(&release->message, body, "message", JSON_OPTIONAL, err));
+    TRY(json_get_text(&release->expect_hash, body, "expect_hash", JSON_OPTIONAL, err));
+    TRY(input_tables_member(&release->tables, request, body, "tables", err));
+    TRY(json_get_text(&release->staged, body, "staged", JSON_OPTIONAL, err));
+    TRY(read_choices(&release->choices, request->arena, body, err));
+    TRY(json_get_text(&release->waive, body, "waive", JSON_OPTIONAL, err));
+    TRY(json_get_bool(&release->allow_empty, body, "allow_empty", JSON_OPTIONAL, err));
+    TRY(json_get_bool(&release->keep_history, body, "keep_history", JSON_OPTIONAL, err));
+    TRY(json_get_bool(&release->dry_run, body, "dry_run", JSON_OPTIONAL, err));
+    return json_get_bool(&release->scan, body, "scan", JSON_OPTIONAL, err);
+}
+
+static bool has_ended(const json_t *job)
+{
+    const char *state = json_text_at(job, "state");
+
+    return !text_equal(state, "queued") && !text_equal(state, "running");
+}
+
+/* It waits in steps, so that a client that has left holds no worker. */
+static enum err reply_job(struct request *request, const char *id, int64_t wait_ms,
+                          struct error *err)
+{
+    int64_t left_us = wait_ms * MILLISECOND_US;
+
+    for (;; left_us -= WAIT_STEP_US) {
+        ARENA(arena);
+        ERROR(unwanted);
+        json_t *job;
+
+        TRY(job_show(&job, &arena, request->services->gate, &request->caller, id,
+                     left_us < WAIT_STEP_US ? left_us : WAIT_STEP_US, err));
+        if (has_ended(job) || left_us <= WAIT_STEP_US ||
+            cancel_check(request->cancel, &unwanted) != OK)
+            return reply_json(request, 200, json_incref(job), err);
+    }
+}
+
+enum err weir_start_job(struct request *request, struct error *err)
+{
+    struct release release = {.target = REF_DEFAULT};
+    int64_t wait_ms = 0;
+    const char *id;
+
+    TRY(request_query_int(&wait_ms, request, "wait_ms", 0, MOST_WAIT_MS, err));
+    TRY(read_release(&release, request, err));
+    TRY(job_start(&id, request->arena, request->services->gate, &request->caller, &release, err));
+    return reply_job(request, id, wait_ms, err);
+}
+
+enum err weir_get_job(struct request *request, struct error *err)
+{
+    int64_t wait_ms = 0;
+
+    TRY(request_query_int(&wait_ms, request, "wait_ms", 0, MOST_WAIT_MS, err));
+    return reply_job(request, request_param(request, "id"), wait_ms, err);
+}
+
+enum err weir_list_jobs(struct request *request, struct error *err)
+{
+    int64_t limit = USUAL_JOBS;
+    json_t *jobs;
+
+    TRY(request_query_int(&limit, request, "limit", 1, MOST_JOBS, err));
+    TRY(job_list(&jobs, request->arena, request->services->gate, &request->caller, (size_t)limit,
+                 err));
+    return reply_json(request, 200, json_pack("{sO}", "jobs", jobs), err);
+}
+
+enum err weir_cancel_job(struct request *request, struct error *err)
+{
+    const char *id = request_param(request, "id");
+
+    TRY(job_cancel(request->services->gate, &request->caller, id, err));
+    return reply_job(request, id, 0, err);
+}

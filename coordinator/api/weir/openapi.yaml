@@ -1,0 +1,652 @@
+openapi: 3.1.0
+info:
+  title: Weir
+  version: set by the server
+  description: >-
+    What Iceberg REST (/iceberg) and Nessie v2 (/api/v2) have no words for. A ref is `name`,
+    `name@hash` or `@hash`, with `~n` or `*timestamp`. A table is written as `sales.fact`.
+    `x-role` is the least role that an operation needs.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers: [{url: /weir/v1}]
+security: [{token: []}]
+
+paths:
+  /server:
+    get:
+      operationId: getServer
+      summary: The server, and who the token is.
+      x-role: reader
+      responses:
+        "200":
+          description: The server.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Server"}}}
+        default: &error {$ref: "#/components/responses/Error"}
+
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      summary: This document.
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.1.
+          content: {application/json: {schema: {type: object}}}
+        default: *error
+
+  /refs:
+    get:
+      operationId: listRefs
+      summary: The branches and tags that the caller may see, or one of them.
+      x-role: reader
+      parameters: [{name: name, in: query, schema: {type: string}}]
+      responses:
+        "200":
+          description: In name order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [refs]
+                properties:
+                  refs: {type: array, items: {$ref: "#/components/schemas/Ref"}}
+        default: *error
+    post:
+      operationId: createRef
+      summary: Creates a branch or a tag.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: {type: string}
+                type: {enum: [branch, tag], default: branch}
+                from: {type: string, default: main}
+                expect:
+                  description: Tables that a release from it must change.
+                  $ref: "#/components/schemas/Texts"
+                window: {type: string, description: "The periods that it loads: FROM[..TO]."}
+      responses: &ref
+        "200":
+          description: The ref.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Ref"}}}
+        default: *error
+
+  /refs/restore:
+    post:
+      operationId: restoreRef
+      summary: Undoes the latest delete or reset of a ref.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties: {name: {type: string}}
+      responses: *ref
+
+  /refs/share:
+    post:
+      operationId: shareRef
+      summary: Lets another user write a work branch, or ends that.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name, user]
+              properties:
+                name: {type: string}
+                user: {type: string}
+                shared: {type: boolean, default: true}
+      responses: &done
+        "204": {description: Done.}
+        default: *error
+
+  /commit:
+    get:
+      operationId: getCommit
+      summary: A commit, what it changed from its first parent, and its receipt.
+      x-role: reader
+      parameters: [{$ref: "#/components/parameters/ref"}]
+      responses:
+        "200":
+          description: The commit.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Commit"}}}
+        default: *error
+
+  /diff:
+    get:
+      operationId: getDiff
+      summary: What differs between two states, with rows, files, schema and partitions.
+      x-role: reader
+      parameters:
+        - {name: from, in: query, required: true, schema: {type: string}}
+        - {name: to, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200":
+          description: The changes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [from, to, changes]
+                properties:
+                  from: {$ref: "#/components/schemas/Hash"}
+                  to: {$ref: "#/components/schemas/Hash"}
+                  changes: {$ref: "#/components/schemas/Changes"}
+        default: *error
+
+  /contracts:
+    get:
+      operationId: getContracts
+      summary: The contracts of all tables, or of one, as a file that can be applied.
+      x-role: reader
+      parameters:
+        - $ref: "#/components/parameters/ref"
+        - $ref: "#/components/parameters/table"
+      responses: &yaml
+        "200":
+          description: The file.
+          content:
+            application/json:
+              schema: {type: object, required: [yaml], properties: {yaml: {type: string}}}
+        default: *error
+    put:
+      operationId: applyContracts
+      summary: Replaces the contracts of just the tables that the file names.
+      x-role: writer
+      requestBody: &upload
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch, yaml]
+              properties:
+                branch: {type: string}
+                file: {type: string, description: The name to show in errors.}
+                yaml: {type: string}
+      responses: &committed
+        "200":
+          description: The branch's head afterwards.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Committed"}}}
+        default: *error
+    delete:
+      operationId: removeContract
+      summary: Removes one table's contract.
+      x-role: writer
+      parameters:
+        - {name: branch, in: query, required: true, schema: {type: string}}
+        - {name: table, in: query, required: true, schema: {type: string}}
+      responses: *committed
+
+  /policy:
+    get:
+      operationId: getPolicy
+      summary: The policy at a ref. The one in force is the default branch's.
+      x-role: reader
+      parameters: [{$ref: "#/components/parameters/ref"}]
+      responses: *yaml
+    put:
+      operationId: applyPolicy
+      summary: Replaces the policy on a branch. Only an owner can bring it to a protected one.
+      x-role: writer
+      requestBody: *upload
+      responses: *committed
+
+  /jobs:
+    post:
+      operationId: startJob
+      summary: Starts an audit, publish, merge, cherry-pick, revert or restore.
+      description: >-
+        The job outlives the request. An audit is a publish with `dry_run`. A refusal is a job in the
+        state `failed`, with both `error` and `result`.
+      x-role: writer
+      parameters: [{$ref: "#/components/parameters/wait_ms"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}
+      responses: &job
+        "200":
+          description: The job as it is now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: *error
+    get:
+      operationId: listJobs
+      summary: Recent jobs, newest first, without their results.
+      x-role: writer
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+      responses:
+        "200":
+          description: The jobs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        default: *error
+
+  /jobs/{id}:
+    get:
+      operationId: getJob
+      summary: A job's progress or result.
+      x-role: writer
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/wait_ms"
+      responses: *job
+
+  /jobs/{id}/cancel:
+    post:
+      operationId: cancelJob
+      summary: Asks a job to stop. For the user who started it, and for owners.
+      x-role: writer
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses: *job
+
+  /query:
+    post:
+      operationId: query
+      summary: Runs one SELECT over the tables at a ref.
+      x-role: reader
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [sql]
+              properties:
+                ref: {type: string, default: main}
+                sql: {type: string}
+                limit: {type: integer, minimum: 0, maximum: 1000000, default: 1000}
+      responses:
+        "200":
+          description: The rows.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [columns, rows, truncated]
+                properties:
+                  columns: {type: array}
+                  rows: {type: array, items: {type: array}}
+                  truncated: {type: boolean}
+        default: *error
+
+  /swap:
+    post:
+      operationId: swap
+      summary: Gives a table the schema and rows of a staging table, which is dropped.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch, staging, table]
+              properties:
+                branch: {type: string}
+                staging: {type: string}
+                table: {type: string}
+      responses: *committed
+
+  /users:
+    get:
+      operationId: listUsers
+      summary: All users, revoked ones too.
+      x-role: admin
+      responses:
+        "200":
+          description: In name order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [users]
+                properties:
+                  users: {type: array, items: {$ref: "#/components/schemas/User"}}
+        default: *error
+    post:
+      operationId: addUser
+      summary: Adds a user, with a first token.
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name, role]
+              properties:
+                name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._@+-]*$", maxLength: 128}
+                role: {$ref: "#/components/schemas/Role"}
+                expires_in: {$ref: "#/components/schemas/Duration"}
+      responses: &secret
+        "200":
+          description: The token. Its secret is shown this once.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token", required: [token]}
+        default: *error
+
+  /users/{name}:
+    delete:
+      operationId: revokeUser
+      summary: Ends all of a user's tokens.
+      x-role: admin
+      parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+      responses: *done
+
+  /tokens:
+    get:
+      operationId: listTokens
+      summary: A user's tokens, without their secrets.
+      x-role: reader
+      parameters: [{$ref: "#/components/parameters/user"}]
+      responses:
+        "200":
+          description: The tokens.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tokens]
+                properties:
+                  tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        default: *error
+    post:
+      operationId: addToken
+      summary: Makes a further token. Any but an admin makes only their own, for one branch.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                user: {type: string}
+                branch: {type: string, description: The one branch that it may write.}
+                expires_in: {$ref: "#/components/schemas/Duration"}
+      responses: *secret
+
+  /tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Ends one token.
+      x-role: reader
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/user"
+      responses: *done
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    ref: {name: ref, in: query, schema: {type: string, default: main}}
+    table: {name: table, in: query, description: Only this table., schema: {type: string}}
+    user:
+      name: user
+      in: query
+      description: The caller, unless an admin names another.
+      schema: {type: string}
+    wait_ms:
+      name: wait_ms
+      in: query
+      description: How long to wait for the job to end before answering.
+      schema: {type: integer, minimum: 0, maximum: 600000, default: 0}
+
+  responses:
+    Error:
+      description: The request failed, and changed nothing.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties: {error: {$ref: "#/components/schemas/Error"}}
+
+  schemas:
+    Hash: {type: string, pattern: "^[0-9a-f]{64}$"}
+    MaybeHash: {type: [string, "null"], pattern: "^[0-9a-f]{64}$"}
+    MaybeText: {type: [string, "null"]}
+    Texts: {type: array, items: {type: string}}
+    Time: {type: string, format: date-time}
+    MaybeTime: {type: [string, "null"], format: date-time}
+    Duration: {type: string, examples: [12h, 90d]}
+    Role: {enum: [reader, writer, reviewer, admin]}
+
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, examples: [invalid, no_ref, conflict, audit_failed, approval_needed]}
+        message: {type: string}
+        hint: {$ref: "#/components/schemas/MaybeText"}
+
+    Server:
+      type: object
+      required: [version, catalog_id, user, role, default_branch, warehouses]
+      properties:
+        version: {type: string}
+        catalog_id: {$ref: "#/components/schemas/Hash"}
+        user: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        only_branch: {$ref: "#/components/schemas/MaybeText"}
+        default_branch: {type: string}
+        warehouses:
+          type: array
+          items:
+            type: object
+            required: [name, location]
+            properties: {name: {type: string}, location: {type: string}}
+
+    Ref:
+      type: object
+      required: [name, type, hash, creator, created, moved, protected, expect, window, shared, quarantine]
+      properties:
+        name: {type: string}
+        type: {enum: [branch, tag]}
+        hash: {$ref: "#/components/schemas/Hash"}
+        creator: {$ref: "#/components/schemas/MaybeText"}
+        created: {$ref: "#/components/schemas/Time"}
+        moved: {$ref: "#/components/schemas/Time"}
+        protected: {type: boolean}
+        expect: {$ref: "#/components/schemas/Texts"}
+        window: {$ref: "#/components/schemas/MaybeText"}
+        shared: {$ref: "#/components/schemas/Texts"}
+        quarantine:
+          description: Why the last audit of its head failed.
+          $ref: "#/components/schemas/MaybeText"
+
+    Changes:
+      type: array
+      items:
+        type: object
+        required: [kind, name, change]
+        properties:
+          kind: {enum: [table, view, namespace, content, contract, policy, key]}
+          name: {type: string}
+          change: {enum: [added, changed, removed]}
+          stats: {type: [object, "null"], description: Of a table in a diff.}
+
+    Commit:
+      type: object
+      required: [hash, parents, author, time, message, properties, key_id, changes, receipt]
+      properties:
+        hash: {$ref: "#/components/schemas/Hash"}
+        parents:
+          description: A reader is shown only the first.
+          type: array
+          items: {$ref: "#/components/schemas/Hash"}
+        author: {$ref: "#/components/schemas/MaybeText"}
+        time: {$ref: "#/components/schemas/MaybeTime"}
+        message: {$ref: "#/components/schemas/MaybeText"}
+        properties: {type: object, additionalProperties: {type: string}}
+        key_id: {$ref: "#/components/schemas/MaybeHash"}
+        changes: {$ref: "#/components/schemas/Changes"}
+        receipt: {type: [object, "null"]}
+
+    Committed:
+      type: object
+      required: [commit, committed]
+      properties:
+        commit: {$ref: "#/components/schemas/Hash"}
+        committed: {type: boolean, description: False if there was nothing to change.}
+        tables: {$ref: "#/components/schemas/Texts"}
+
+    Release:
+      type: object
+      additionalProperties: false
+      required: [action, source]
+      properties:
+        action: {enum: [publish, merge, cherry-pick, revert, restore, promote]}
+        source: {type: string}
+        target: {type: string, default: main}
+        dry_run: {type: boolean, description: Judge it and move nothing.}
+        message: {type: string}
+        expect_hash: {type: string, description: Refuse unless the source is still here.}
+        tables: {$ref: "#/components/schemas/Texts"}
+        staged: {type: string, description: "For promote: a table branch, snapshot id or wap.id."}
+        take: {type: object, additionalProperties: {enum: [source, target]}}
+        waive: {type: string, description: An owner's reason to pass what blocks.}
+        allow_empty: {type: boolean}
+        keep_history: {type: boolean}
+        scan: {type: boolean, description: Trust no statistics and no stored result.}
+
+    Job:
+      type: object
+      required: [id, action, dry_run, source, target, user, state]
+      properties:
+        id: {type: string}
+        action: {type: string}
+        dry_run: {type: boolean}
+        source: {type: string}
+        target: {type: string}
+        user: {type: string}
+        state: {enum: [queued, running, succeeded, failed, cancelled]}
+        started: {$ref: "#/components/schemas/MaybeTime"}
+        finished: {$ref: "#/components/schemas/MaybeTime"}
+        progress:
+          type: [object, "null"]
+          properties:
+            done: {type: integer}
+            total: {type: integer}
+            doing: {$ref: "#/components/schemas/MaybeText"}
+        result: {anyOf: [{$ref: "#/components/schemas/Verdict"}, {type: "null"}]}
+        error: {anyOf: [{$ref: "#/components/schemas/Error"}, {type: "null"}]}
+
+    Verdict:
+      type: object
+      required: [committed, changes]
+      properties:
+        committed: {type: boolean}
+        repeated: {type: boolean, description: "This source was published before, as `commit`."}
+        target: {$ref: "#/components/schemas/MaybeHash"}
+        base: {$ref: "#/components/schemas/MaybeHash"}
+        candidate: {$ref: "#/components/schemas/MaybeHash"}
+        commit: {$ref: "#/components/schemas/MaybeHash"}
+        changes: {$ref: "#/components/schemas/Changes"}
+        conflicts:
+          type: array
+          items:
+            type: object
+            properties:
+              kind: {type: string}
+              name: {type: string}
+              cause: {type: string}
+              way_out: {$ref: "#/components/schemas/MaybeText"}
+        discarded: {$ref: "#/components/schemas/Texts"}
+        needs_owner: {$ref: "#/components/schemas/Texts"}
+        approvals: {description: "Who has approved, and who must still."}
+        audit: {anyOf: [{$ref: "#/components/schemas/Audit"}, {type: "null"}]}
+
+    Audit:
+      type: object
+      required: [passed, tables, checks]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        duration_ms: {type: number}
+        passed: {type: boolean}
+        tables:
+          type: array
+          items:
+            type: object
+            required: [table]
+            properties:
+              table: {type: string}
+              state_before: {$ref: "#/components/schemas/MaybeHash"}
+              state_after: {$ref: "#/components/schemas/MaybeHash"}
+              unchecked: {type: boolean}
+              compacted: {type: boolean}
+        checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
+
+    Check:
+      type: object
+      required: [id, table, name, outcome, blocks]
+      properties:
+        id: {type: string}
+        table: {type: string}
+        name: {type: string}
+        kind: {type: string}
+        digest: {$ref: "#/components/schemas/MaybeHash"}
+        inputs: {$ref: "#/components/schemas/MaybeHash"}
+        outcome: {enum: [pass, warn, fail, error, not_evaluated, waived]}
+        blocks: {type: boolean}
+        measured: {$ref: "#/components/schemas/MaybeText"}
+        threshold: {$ref: "#/components/schemas/MaybeText"}
+        message: {$ref: "#/components/schemas/MaybeText"}
+        evidence: {$ref: "#/components/schemas/MaybeText"}
+        files_read: {type: integer}
+        bytes_read: {type: integer}
+        reporter: {$ref: "#/components/schemas/MaybeText"}
+        details: {description: "Periods judged, history, or an external tool's tests."}
+        samples: {type: [object, "null"], description: "Some failing rows: {columns, rows}."}
+        sql: {$ref: "#/components/schemas/MaybeText"}
+
+    User:
+      type: object
+      required: [name, role, created, revoked]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        created: {$ref: "#/components/schemas/Time"}
+        revoked: {$ref: "#/components/schemas/MaybeTime"}
+
+    Token:
+      type: object
+      required: [id, user, role, branch, created, expires]
+      properties:
+        id: {type: string}
+        user: {type: string}
+        name: {type: string, description: "The user again, when one is added."}
+        role: {$ref: "#/components/schemas/Role"}
+        branch: {$ref: "#/components/schemas/MaybeText"}
+        created: {$ref: "#/components/schemas/Time"}
+        expires: {$ref: "#/components/schemas/MaybeTime"}
+        token: {type: string, description: The secret.}

@@ -1,0 +1,11 @@
+/* What the handlers of /weir/v1 share in writing a reply. Each gives a new reference. */
+#pragma once
+
+#include "coordinator/gate/gate.h"
+
+/* {commit, committed}: the branch's head, and whether this request made it. */
+json_t *output_commit(const struct verdict *verdict);
+/* The written forms of names (base/name.h). */
+json_t *output_tables(struct arena *arena, const text_list *names);
+/* RFC 3339, or null for 0. */
+json_t *output_time(int64_t time_us);

@@ -1,0 +1,127 @@
+/* Branches and tags, with what Nessie's references have no room for. */
+#include "base/clock.h"
+#include "coordinator/api/weir/handlers.h"
+#include "coordinator/api/weir/input.h"
+#include "coordinator/api/weir/output.h"
+#include "coordinator/gate/branch.h"
+
+#include <strings.h>
+
+static enum err describe(json_t **shown, struct request *request, const struct ref *ref,
+                         struct error *err)
+{
+    struct branch_info info = {0};
+
+    TRY(branch_describe(&info, request->arena, request->services->gate, ref, err));
+    /* A reader can see a new work branch that is still at a published commit, but not its plans. */
+    if (!access_sees_staged(&request->caller))
+        info = (struct branch_info){.is_protected = info.is_protected};
+    // clang-format off
+    *shown = json_pack("{ss ss ss so ss ss sb so so so so}",
+                       "name", ref->name,
+                       "type", ref->type == REF_TAG ? "tag" : "branch",
+                       "hash", oid_hex(&ref->head.id).text,
+                       "creator", json_text(ref->creator),
+                       "created", clock_format(ref->created_us).text,
+                       "moved", clock_format(ref->moved_us).text,
+                       "protected", info.is_protected,
+                       "expect", output_tables(request->arena, &info.expect),
+                       "window", json_text(info.window),
+                       "shared", json_text_array(&info.shared),
+                       "quarantine", json_text(info.quarantine));
+    // clang-format on
+    TRY_ALLOC(*shown);
+    return OK;
+}
+
+static enum err reply_ref(struct request *request, const struct ref *ref, struct error *err)
+{
+    json_t *shown;
+
+    TRY(describe(&shown, request, ref, err));
+    return reply_json(request, 200, shown, err);
+}
+
+static enum err find_refs(ref_list *refs, struct request *request, struct error *err)
+{
+    struct gate *gate = request->services->gate;
+    const char *name = request_query(request, "name");
+    struct resolved resolved;
+
+    if (!name)
+        return access_refs(refs, request->arena, gate, &request->caller, NULL, 0, err);
+    TRY(ref_validate_name(name, err));
+    TRY(access_resolve(&resolved, request->arena, gate, &request->caller, name, err));
+    TRY_ALLOC(VEC_PUSH(request->arena, refs, resolved.ref));
+    return OK;
+}
+
+enum err weir_list_refs(struct request *request, struct error *err)
+{
+    json_auto_t *list = json_array();
+    ref_list refs = {0};
+
+    TRY(find_refs(&refs, request, err));
+    VEC_EACH(ref, &refs) {
+        json_t *shown;
+
+        TRY(describe(&shown, request, ref, err));
+        json_array_append_new(list, shown);
+    }
+    return reply_json(request, 200, json_pack("{sO}", "refs", list), err);
+}
+
+static enum err read_type(enum ref_type *type, const json_t *body, struct error *err)
+{
+    const char *word = "branch";
+
+    TRY(json_get_text(&word, body, "type", JSON_OPTIONAL, err));
+    *type = strcasecmp(word, "tag") == 0 ? REF_TAG : REF_BRANCH;
+    if (*type == REF_BRANCH && strcasecmp(word, "branch") != 0)
+        return error_set(err, ERR_INVALID, "'type' must be branch or tag, not '%s'", word);
+    return OK;
+}
+
+enum err weir_create_ref(struct request *request, struct error *err)
+{
+    struct ref_request wanted = {.from = REF_DEFAULT};
+    struct ref ref;
+    json_t *body;
+
+    TRY(input_body(&body, request, err, "name", "type", "from", "expect", "window"));
+    TRY(json_get_text(&wanted.name, body, "name", JSON_REQUIRED, err));
+    TRY(read_type(&wanted.type, body, err));
+    TRY(json_get_text(&wanted.from, body, "from", JSON_OPTIONAL, err));
+    TRY(input_tables_member(&wanted.expect, request, body, "expect", err));
+    TRY(json_get_text(&wanted.window, body, "window", JSON_OPTIONAL, err));
+    TRY(branch_create(&ref, request->arena, request->services->gate, &request->caller, &wanted,
+                      err));
+    return reply_ref(request, &ref, err);
+}
+
+enum err weir_restore_ref(struct request *request, struct error *err)
+{
+    const char *name;
+    struct ref ref;
+    json_t *body;
+
+    TRY(input_body(&body, request, err, "name"));
+    TRY(json_get_text(&name, body, "name", JSON_REQUIRED, err));
+    TRY(branch_restore(&ref, request->arena, request->services->gate, &request->caller, name, err));
+    return reply_ref(request, &ref, err);
+}
+
+enum err weir_share_ref(struct request *request, struct error *err)
+{
+    const char *name;
+    const char *user;
+    bool shared = true;
+    json_t *body;
+
+    TRY(input_body(&body, request, err, "name", "user", "shared"));
+    TRY(json_get_text(&name, body, "name", JSON_REQUIRED, err));
+    TRY(json_get_text(&user, body, "user", JSON_REQUIRED, err));
+    TRY(json_get_bool(&shared, body, "shared", JSON_OPTIONAL, err));
+    TRY(branch_share(request->services->gate, &request->caller, name, user, shared, err));
+    return reply_empty(request, 204);
+}

@@ -1,0 +1,44 @@
+#include "coordinator/api/weir/handlers.h"
+
+/* Weir's own clients wait as long as the work takes; it is cancelled if they leave. */
+#define PATIENT ROUTE_NO_DEADLINE
+
+static const struct route routes[] = {
+    {"GET", "/server", weir_get_server, ROLE_READER, ROUTE_QUICK},
+    {"GET", "/openapi.json", weir_get_openapi, ROLE_READER, ROUTE_OPEN},
+
+    {"GET", "/refs", weir_list_refs, ROLE_READER, 0},
+    {"POST", "/refs", weir_create_ref, ROLE_WRITER, ROUTE_MOVES_REF},
+    {"POST", "/refs/restore", weir_restore_ref, ROLE_WRITER, ROUTE_MOVES_REF},
+    {"POST", "/refs/share", weir_share_ref, ROLE_WRITER, 0},
+
+    {"GET", "/commit", weir_get_commit, ROLE_READER, 0},
+    {"GET", "/diff", weir_get_diff, ROLE_READER, PATIENT},
+    {"GET", "/bundle", weir_get_bundle, ROLE_READER, PATIENT},
+
+    {"GET", "/contracts", weir_get_contracts, ROLE_READER, 0},
+    {"PUT", "/contracts", weir_put_contracts, ROLE_WRITER, ROUTE_MOVES_REF | PATIENT},
+    {"DELETE", "/contracts", weir_delete_contract, ROLE_WRITER, ROUTE_MOVES_REF | PATIENT},
+    {"GET", "/policy", weir_get_policy, ROLE_READER, 0},
+    {"PUT", "/policy", weir_put_policy, ROLE_WRITER, ROUTE_MOVES_REF},
+
+    {"POST", "/jobs", weir_start_job, ROLE_WRITER, ROUTE_MOVES_REF | PATIENT},
+    {"GET", "/jobs", weir_list_jobs, ROLE_WRITER, 0},
+    {"GET", "/jobs/{id}", weir_get_job, ROLE_WRITER, PATIENT},
+    {"POST", "/jobs/{id}/cancel", weir_cancel_job, ROLE_WRITER, 0},
+
+    {"POST", "/query", weir_query, ROLE_READER, PATIENT},
+    {"POST", "/swap", weir_swap, ROLE_WRITER, ROUTE_MOVES_REF | PATIENT},
+
+    {"GET", "/users", weir_list_users, ROLE_ADMIN, 0},
+    {"POST", "/users", weir_add_user, ROLE_ADMIN, ROUTE_PRIVILEGED},
+    {"DELETE", "/users/{name}", weir_revoke_user, ROLE_ADMIN, ROUTE_PRIVILEGED},
+    {"GET", "/tokens", weir_list_tokens, ROLE_READER, 0},
+    {"POST", "/tokens", weir_add_token, ROLE_WRITER, ROUTE_PRIVILEGED},
+    {"DELETE", "/tokens/{id}", weir_revoke_token, ROLE_READER, ROUTE_PRIVILEGED},
+};
+
+const struct api weir_api = {.base = "/weir/v1",
+                             .routes = routes,
+                             .route_count = COUNT_OF(routes),
+                             .reply_error = reply_error};

@@ -1,0 +1,125 @@
+/* Contracts and the policy, which travel as the YAML that people write. */
+#include "base/name.h"
+#include "coordinator/api/weir/handlers.h"
+#include "coordinator/api/weir/input.h"
+#include "coordinator/api/weir/output.h"
+#include "coordinator/audit/contract.h"
+#include "vcs/key.h"
+#include "vcs/proof/policy.h"
+
+#define POLICY_KEY ((const char[]){KEY_POLICY, '\0'})
+
+struct upload {
+    const char *branch, *file, *yaml;
+};
+
+/* `upload->file` starts as the name to use if the request gives none. */
+static enum err read_upload(struct upload *upload, struct request *request, struct error *err)
+{
+    json_t *body;
+
+    TRY(input_body(&body, request, err, "branch", "file", "yaml"));
+    TRY(json_get_text(&upload->branch, body, "branch", JSON_REQUIRED, err));
+    TRY(json_get_text(&upload->file, body, "file", JSON_OPTIONAL, err));
+    return json_get_text(&upload->yaml, body, "yaml", JSON_REQUIRED, err);
+}
+
+static enum err reply_yaml(struct request *request, const struct buf *yaml, struct error *err)
+{
+    TRY(buf_check(yaml, err));
+    return reply_json(request, 200, json_pack("{so}", "yaml", json_text(buf_text(yaml))), err);
+}
+
+enum err weir_get_contracts(struct request *request, struct error *err)
+{
+    BUF(yaml);
+    struct draft *view;
+    const char *table;
+
+    TRY(input_table(&table, request, err));
+    TRY(input_view(&view, NULL, request, request_query(request, "ref"), err));
+    TRY(contract_show(&yaml, view, table, err));
+    return reply_yaml(request, &yaml, err);
+}
+
+struct application {
+    struct upload upload;
+    struct auditor *auditor;
+    text_list tables;
+};
+
+static enum err propose_contracts(const struct attempt *attempt, void *context, struct error *err)
+{
+    struct application *job = context;
+
+    job->tables = (text_list){0};
+    return contract_apply(&job->tables, job->auditor, attempt->draft, job->upload.file,
+                          slice_text(job->upload.yaml), err);
+}
+
+enum err weir_put_contracts(struct request *request, struct error *err)
+{
+    struct application job = {{.file = "contracts.yaml"}, .auditor = request->services->auditor};
+    struct verdict verdict;
+
+    TRY(read_upload(&job.upload, request, err));
+    TRY(input_commit(&verdict, request, job.upload.branch,
+                     arena_printf(request->arena, "Apply the contracts of %s", job.upload.file),
+                     propose_contracts, &job, err));
+
+    json_t *answer = output_commit(&verdict);
+    json_object_set_new(answer, "tables", output_tables(request->arena, &job.tables));
+    return reply_json(request, 200, answer, err);
+}
+
+static enum err propose_removal(const struct attempt *attempt, void *table, struct error *err)
+{
+    return contract_remove(attempt->draft, table, err);
+}
+
+enum err weir_delete_contract(struct request *request, struct error *err)
+{
+    const char *branch;
+    const char *written;
+    const char *table;
+    struct verdict verdict;
+
+    TRY(input_required(&branch, request, "branch", err));
+    TRY(input_required(&written, request, "table", err));
+    TRY(name_parse(&table, request->arena, written, err));
+    TRY(input_commit(&verdict, request, branch,
+                     arena_printf(request->arena, "Remove the contract of %s", written),
+                     propose_removal, (void *)table, err));
+    return reply_json(request, 200, output_commit(&verdict), err);
+}
+
+enum err weir_get_policy(struct request *request, struct error *err)
+{
+    BUF(yaml);
+    struct draft *view;
+    struct slice value;
+
+    TRY(input_view(&view, NULL, request, request_query(request, "ref"), err));
+    TRY(draft_get(&value, view, POLICY_KEY, err));
+    TRY(policy_show(&yaml, value, err));
+    return reply_yaml(request, &yaml, err);
+}
+
+static enum err propose_policy(const struct attempt *attempt, void *value, struct error *err)
+{
+    return draft_put(attempt->draft, POLICY_KEY, *(const struct slice *)value, err);
+}
+
+enum err weir_put_policy(struct request *request, struct error *err)
+{
+    struct upload upload = {.file = "policy.yaml"};
+    struct verdict verdict;
+    struct slice value;
+
+    TRY(read_upload(&upload, request, err));
+    TRY(policy_parse(&value, request->arena, upload.file, slice_text(upload.yaml), err));
+    TRY(input_commit(&verdict, request, upload.branch,
+                     arena_printf(request->arena, "Apply the policy of %s", upload.file),
+                     propose_policy, &value, err));
+    return reply_json(request, 200, output_commit(&verdict), err);
+}

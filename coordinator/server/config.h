@@ -1,0 +1,29 @@
+/* weir.yaml. It is read once, at the start, and every mistake in it is an error with its line. */
+#pragma once
+
+#include "base/log.h"
+#include "coordinator/api/http/server.h"
+#include "coordinator/audit/engine/engines.h"
+#include "coordinator/events/events.h"
+
+#define CONFIG_FILE "weir.yaml"
+#define CONFIG_DEFAULT_LISTEN "127.0.0.1:19120"
+#define CONFIG_TOKEN_FILE "admin.token"
+
+struct config {
+    const char *folder; /* absolute */
+    struct http_settings http;
+    const char *certificate_file, *key_file;
+    VEC(struct warehouse) warehouses;
+    struct engine_settings engine;
+    VEC(struct receiver) receivers;
+    int64_t metadata_cache_bytes;
+    enum log_level log_level;
+};
+
+/* From the file in a server's folder. */
+enum err config_load(struct config *config, struct arena *arena, const char *folder,
+                     struct error *err) MUST_CHECK;
+/* From that file's text; `folder` is absolute. */
+enum err config_parse(struct config *config, struct arena *arena, const char *folder,
+                      struct slice text, struct error *err) MUST_CHECK;

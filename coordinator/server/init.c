@@ -1,0 +1,141 @@
+/* `weir-server init`. */
+#include "base/file.h"
+#include "base/text.h"
+#include "coordinator/auth/auth.h"
+#include "coordinator/gate/gate.h"
+#include "coordinator/server/command.h"
+#include "coordinator/server/config.h"
+#include "coordinator/server/services.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_USER "admin"
+enum { PRIVATE_FILE = 0600, OPEN_FOLDER = 0777 };
+
+/* `given` is `[NAME=]URI`, where a plain path starts in the current folder. */
+static enum err add_warehouse(struct buf *yaml, struct arena *arena, const char *given,
+                              size_t number, struct error *err)
+{
+    size_t name_size = strcspn(given, "=:/");
+    bool named = given[name_size] == '=';
+    const char *location = named ? given + name_size + 1 : given;
+    const char *name = number > 1 ? arena_printf(arena, "warehouse%zu", number) : "warehouse";
+    char here[PATH_MAX];
+
+    if (named)
+        name = arena_copy(arena, given, name_size);
+    TRY_ALLOC(name);
+    if (*location && *location != '/' && location[strcspn(location, ":/")] != ':') {
+        if (!getcwd(here, sizeof here))
+            return error_errno(err, errno, "cannot find the current folder");
+        location += text_starts_with(location, "./") ? strlen("./") : 0;
+        TRY_ALLOC(location = arena_printf(arena, "%s/%s", here, location));
+    }
+    buf_add_text(yaml, "  - name: ");
+    json_add_quoted(yaml, name);
+    buf_add_text(yaml, "\n    location: ");
+    json_add_quoted(yaml, location);
+    buf_add_char(yaml, '\n');
+    return OK;
+}
+
+static enum err write_config(struct buf *yaml, const struct invocation *invocation,
+                             const char *folder, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    const char *own;
+    size_t count = 0;
+
+    buf_add_text(yaml, "# Read when the server starts. docs/configuration.md lists every key.\n"
+                       "listen: " CONFIG_DEFAULT_LISTEN "\n\n"
+                       "# Weir opens no file outside these. New tables go to the first.\n"
+                       "warehouses:\n");
+    VEC_EACH(option, &invocation->options)
+        if (text_equal(option->name, "warehouse"))
+            TRY(add_warehouse(yaml, arena, option->value, ++count, err));
+    if (count == 0) {
+        TRY_ALLOC(own = arena_printf(arena, "%s/warehouse", folder));
+        TRY(add_warehouse(yaml, arena, own, 1, err));
+    }
+    return buf_check(yaml, err);
+}
+
+static enum err require_absent(struct arena *arena, const char *folder, const char *name,
+                               struct error *err)
+{
+    const char *path;
+    struct stat status;
+
+    TRY_ALLOC(path = arena_printf(arena, "%s/%s", folder, name));
+    if (lstat(path, &status) != 0)
+        return OK;
+    error_format(err, ERR_EXISTS, "%s exists, and init overwrites nothing", path);
+    return error_set_hint(err, "start that server with `weir-server run`, or choose a new folder");
+}
+
+static enum err save(struct arena *arena, const char *folder, const char *name, const char *text,
+                     struct error *err)
+{
+    const char *path;
+
+    TRY_ALLOC(text);
+    TRY_ALLOC(path = arena_printf(arena, "%s/%s", folder, name));
+    return file_replace(path, slice_text(text), PRIVATE_FILE, err);
+}
+
+static enum err create_catalog(struct arena *arena, const struct config *config, bool protect,
+                               struct error *err)
+{
+    const struct caller admin = {.user = FIRST_USER, .role = ROLE_ADMIN};
+    CLEANUP(services_close) struct services services = {0};
+    struct token token;
+
+    /* A warehouse that cannot be used is refused before anything else is made. */
+    TRY(blobs_open(&services.blobs, config->warehouses.items, config->warehouses.count, err));
+    TRY(repo_create(&services.repo, config->folder, err));
+    TRY(auth_open(&services.auth, repo_kv(services.repo), err));
+    TRY(auth_add_user(&token, arena, services.auth, &admin, err));
+    if (protect)
+        TRY(gate_bootstrap(services.repo, FIRST_USER, err));
+    return save(arena, config->folder, CONFIG_TOKEN_FILE, arena_printf(arena, "%s\n", token.secret),
+                err);
+}
+
+static enum err init(const struct invocation *invocation, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    const char *given = invocation->operands.items[0];
+    char folder[PATH_MAX];
+    struct config config;
+    BUF(yaml);
+
+    TRY(require_absent(arena, given, CONFIG_FILE, err));
+    TRY(require_absent(arena, given, CONFIG_TOKEN_FILE, err));
+    TRY(file_make_folders(given, OPEN_FOLDER, err));
+    if (!realpath(given, folder))
+        return error_errno(err, errno, "cannot find %s", given);
+    TRY(write_config(&yaml, invocation, folder, err));
+    TRY(config_parse(&config, arena, folder, buf_slice(&yaml), err));
+    TRY(create_catalog(arena, &config, !invocation_option(invocation, "unprotected"), err));
+    /* Last, so that a folder with this file is whole. */
+    TRY(save(arena, folder, CONFIG_FILE, buf_text(&yaml), err));
+    printf("Created a catalog in %s. Next:\n\n  weir-server run %s\n"
+           "  export WEIR_TOKEN=$(cat %s/" CONFIG_TOKEN_FILE ")\n",
+           given, given, given);
+    return OK;
+}
+
+static const struct option_spec options[] = {
+    {"warehouse", "[NAME=]URI",
+     "A folder or s3:// prefix; may be repeated. Default: DIR/warehouse."},
+    {"unprotected", NULL, "Write no policy, so that nothing is audited until one is published."},
+    {0},
+};
+
+const struct command init_command = {
+    "init", "DIR", "Create a catalog, its configuration and the admin's token.", options, init};

@@ -1,0 +1,39 @@
+#include "coordinator/server/services.h"
+
+#include "coordinator/auth/auth.h"
+#include "coordinator/gate/gate.h"
+
+enum err services_open(struct services *services, const struct config *config, struct error *err)
+{
+    /* First, since it keeps a second server out of the folder. */
+    TRY(repo_open(&services->repo, config->folder, err));
+
+    struct kv *kv = repo_kv(services->repo);
+    TRY(blobs_open(&services->blobs, config->warehouses.items, config->warehouses.count, err));
+    TRY(auth_open(&services->auth, kv, err));
+    TRY(events_open(&services->events, kv, config->receivers.items, config->receivers.count, err));
+    TRY(catalog_open(&services->catalog, services->repo, services->blobs,
+                     (size_t)config->metadata_cache_bytes, err));
+    TRY(engines_open(&services->engines, &config->engine, services->blobs, err));
+    TRY(auditor_open(&services->auditor, services->catalog, services->engines, err));
+    return gate_open(&services->gate, services->catalog, services->auditor, services->auth,
+                     services->events, err);
+}
+
+void services_close(struct services *services)
+{
+    if (services->gate)
+        gate_close(services->gate);
+    if (services->auditor)
+        auditor_close(services->auditor);
+    engines_close(services->engines);
+    if (services->catalog)
+        catalog_close(services->catalog);
+    events_close(services->events);
+    auth_close(services->auth);
+    if (services->blobs)
+        blobs_close(services->blobs);
+    if (services->repo)
+        repo_close(services->repo);
+    *services = (struct services){0};
+}
