@@ -33,3 +33,5 @@ enum err audit_run(struct audit_report *report, struct arena *arena, struct audi
 /* Adds the report's metrics to the target's history, in the transaction that publishes it. */
 enum err audit_record_published(struct kv *txn, const struct audit_report *report, const char *target, const struct oid *commit, struct error *err) MUST_CHECK;
 enum err audit_validate_window(const char *window, struct error *err) MUST_CHECK;
+/* Drops the stored results that no audit has made or used since then. That costs only time. */
+enum err audit_forget(int64_t *dropped, struct auditor *auditor, int64_t before_us, struct error *err) MUST_CHECK;

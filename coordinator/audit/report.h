@@ -26,13 +26,18 @@ struct check_result {
     json_t *details;      /* periods judged, history, an external tool's tests */
     json_t *samples;      /* {"columns": [...], "rows": [[...]]} */
     const char *sql;      /* finds all the failing rows */
+
+    /* A point for the history of a metric, which a publish records; NULL if there is none. */
+    const char *metric_value;
+    struct oid metric;
+    bool monotone; /* see report_holds_for_prefixes() */
 };
 
 /* A table whose value the candidate changes. */
 struct table_result {
     const char *name;
     struct oid state_before, state_after; /* zero where it is absent; equal if only metadata changed */
-    bool unchecked;                       /* its state changed, and no check reads it */
+    bool unchecked;                       /* it is there, its state changed, and no check reads it */
     bool compacted;                       /* all its new snapshots say `replace` */
 };
 
@@ -45,6 +50,9 @@ struct audit_report {
 
 const char *outcome_name(enum outcome outcome);
 size_t report_count_blocking(const struct audit_report *report);
+/* For a candidate made of several changes that each only append rows, and leave schemas and contracts
+ * alone: whether nothing blocks, and nothing would block after any prefix of those changes. */
+bool report_holds_for_prefixes(const struct audit_report *report);
 
 enum report_form {
     REPORT_FULL,
