@@ -4,7 +4,7 @@
 #include "vcs/commit.h"
 #include "vcs/ref.h"
 
-enum { FIELD_REF = 1, FIELD_COUNTER, FIELD_FROM, FIELD_TO, FIELD_TIME };
+enum { FIELD_REF = 1, FIELD_COUNTER, FIELD_FROM, FIELD_TO, FIELD_TIME, FIELD_RULES };
 
 enum err move_decode(struct move *move, struct arena *arena, struct slice bytes, struct error *err)
 {
@@ -15,9 +15,15 @@ enum err move_decode(struct move *move, struct arena *arena, struct slice bytes,
     move->from = record_get_oid(&record, FIELD_FROM);
     move->to = record_get_oid(&record, FIELD_TO);
     move->time_us = record_get_int(&record, FIELD_TIME);
+    move->rules = record_get_oid(&record, FIELD_RULES);
     move->sealed = seal_get(&record, bytes);
     record_require(&record, move->ref != NULL);
     return record_finish(&record, "a signed move", err);
+}
+
+const struct oid *move_commit(const struct move *move)
+{
+    return oid_is_zero(&move->to) ? &move->from : &move->to;
 }
 
 /* The name with its NUL, which all of the ref's keys in KV_MOVES start with. */
@@ -35,14 +41,23 @@ static enum err make_key(struct buf *key, const char *ref, uint64_t counter, str
     return buf_check(key, err);
 }
 
-enum err move_list(kv_entry_list *moves, struct arena *arena, struct repo *repo, const char *ref,
-                   uint64_t after, size_t limit, struct error *err)
+enum err move_list(kv_entry_list *moves, struct arena *arena, struct repo *repo, struct error *err)
 {
-    BUF(key);
+    return kv_list(moves, arena, repo_kv(repo), KV_MOVES, NULL, err);
+}
 
-    TRY(make_key(&key, ref, after, err));
-    struct kv_range range = {.prefix = key_prefix(ref), .after = buf_slice(&key), .limit = limit};
-    return kv_list(moves, arena, repo_kv(repo), KV_MOVES, &range, err);
+/* Orders another ref's move among the changes of the policy, which clocks cannot be trusted to do.
+ */
+static enum err add_rules(struct buf *out, struct repo *txn, const char *name, struct error *err)
+{
+    ARENA(arena);
+    struct ref rules;
+
+    if (strcmp(name, REF_DEFAULT) == 0)
+        return OK;
+    TRY(ref_read(&rules, &arena, txn, REF_DEFAULT, err));
+    record_add_oid(out, FIELD_RULES, &rules.head.id);
+    return OK;
 }
 
 static enum err next_counter(uint64_t *counter, struct repo *txn, const char *ref,
@@ -93,6 +108,7 @@ enum err ref_record_move(struct repo *txn, const char *name, const struct oid *f
     if (to)
         record_add_oid(&bytes, FIELD_TO, to);
     record_add_int(&bytes, FIELD_TIME, clock_now());
+    TRY(add_rules(&bytes, txn, name, err));
     seal_add(&bytes, repo_signer(txn), SIGN_MOVE, repo_catalog_id(txn));
     TRY(buf_check(&bytes, err));
     TRY(kv_put(repo_kv(txn), KV_MOVES, buf_slice(&key), buf_slice(&bytes), err));

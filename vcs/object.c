@@ -47,12 +47,27 @@ static enum err unpack(struct object *object, struct repo *repo, const struct li
     return OK;
 }
 
+static enum err find_loose(struct object *object, const struct repo *repo, const struct link *link,
+                           struct error *err)
+{
+    const struct slice *bytes = map_get(repo->loose, slice_of(&link->id, OID_SIZE));
+
+    if (!bytes)
+        return error_set(err, ERR_CORRUPT,
+                         "object %s is missing from the bundle, or has been altered",
+                         oid_short(&link->id).text);
+    *object = (struct object){.bytes = *bytes};
+    return OK;
+}
+
 enum err object_read(struct object *object, struct arena *arena, struct repo *repo,
                      const struct link *link, struct error *err)
 {
     struct kv_number key = kv_number(link->position);
     struct slice stored;
 
+    if (repo->loose)
+        return find_loose(object, repo, link, err);
     TRY(kv_get(&stored, arena, repo->kv, KV_OBJECTS, slice_of(&key, sizeof key), err));
     return unpack(object, repo, link, stored, err);
 }
@@ -63,6 +78,8 @@ enum err object_peek(struct object *object, struct repo *txn, const struct link 
     struct kv_number key = kv_number(link->position);
     struct slice stored;
 
+    if (txn->loose)
+        return find_loose(object, txn, link, err);
     TRY(kv_peek(&stored, txn->kv, KV_OBJECTS, slice_of(&key, sizeof key), err));
     return unpack(object, txn, link, stored, err);
 }

@@ -189,5 +189,7 @@ enum err repo_write(struct repo *repo, repo_job job, void *context, struct error
 
 enum err repo_read(struct repo *repo, repo_job job, void *context, struct error *err)
 {
+    if (repo->loose)
+        return job(repo, context, err);
     return kv_read(repo->kv, call_job, &(struct call){repo, job, context}, err);
 }

@@ -1,6 +1,7 @@
 /* The inside of a repository, for the files of vcs/ alone. */
 #pragma once
 
+#include "base/map.h"
 #include "vcs/repo.h"
 
 #include <stdatomic.h>
@@ -10,7 +11,8 @@ enum { REPO_CHECKED_SLOTS = 1 << 14 };
 struct repo {
     struct repo_shared *shared;
     struct kv *kv;
-    bool recheck; /* hash every object that is read, even one that has matched before */
+    const struct map *loose; /* in place of a store: the `struct slice` of each object, by id */
+    bool recheck;            /* hash every object that is read, even one that has matched before */
 };
 
 struct repo_shared {

@@ -9,6 +9,7 @@
 #include "vcs/rev.h"
 
 #define BUNDLE_MAX_BYTES ((size_t)2 << 30)
+enum { BUNDLE_MAX_PARTS = 10000000 }; /* objects, and as many files */
 
 /* Reads a file afresh, past any cache. ERR_NO_FILE if it is gone, ERR_EXPIRED if retention let it
  * go. */

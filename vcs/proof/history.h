@@ -1,0 +1,54 @@
+/* A walk over commits and all that they name, each object once, which checks their form on the way.
+ *
+ * The bundle's writer, its verifier and fsck all walk this way, so they agree on what belongs. */
+#pragma once
+
+#include "base/map.h"
+#include "vcs/proof/bundle.h"
+
+struct history_commit {
+    struct commit commit;
+    bool published; /* a signed move leads to it */
+};
+
+/* A file outside the store, as a value names it. */
+struct history_file {
+    const char *location;
+    struct oid hash;
+    const struct history_commit *commit; /* the first that was seen to name it */
+};
+
+/* Set the first fields; the rest start as zero. */
+struct history {
+    struct arena *arena;
+    struct repo *repo;
+    bool staged; /* follow second parents too */
+
+    void *context;
+    enum err (*on_object)(struct slice bytes, void *context, struct error *err); /* optional */
+
+    VEC(struct history_commit *) commits;
+    VEC(struct history_file) files; /* filled by the visit */
+    size_t object_count;
+    struct map commits_by_id, nodes, payloads, contents;
+};
+
+/* Adds a commit and its ancestors. The root is never among the commits. */
+enum err history_add(struct history *history, const struct link *link, bool published,
+                     struct error *err) MUST_CHECK;
+/* NULL if it was not added. */
+const struct history_commit *history_find(const struct history *history, const struct oid *id);
+/* Visits the published commits, oldest first, then the others. An error names its commit. */
+enum err history_visit(struct history *history, struct error *err) MUST_CHECK;
+
+/* Maps the hash of each file that a tree names to its `struct history_file`. */
+enum err history_files_of(struct map *files, struct arena *arena, struct repo *repo,
+                          const struct link *tree, struct error *err) MUST_CHECK;
+/* Reads a file and checks its hash. Unless it is `needed`, one that has expired, or that only
+ * staged work named and is gone, gives an absent slice. */
+enum err history_read_file(struct slice *bytes, struct arena *arena,
+                           const struct history_file *file, bool needed, bundle_read_fn read,
+                           void *context, struct error *err) MUST_CHECK;
+
+/* Turns an error that says the history is unsound into ERR_VERIFY, and passes any other. */
+enum err history_verdict(enum err code, struct error *err);

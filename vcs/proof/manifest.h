@@ -1,0 +1,40 @@
+/* The layout of a bundle, and its signed manifest, which says what the bundle must hold. */
+#pragma once
+
+#include "vcs/seal.h"
+
+/* A bundle is this line and then one record, with these fields. */
+#define BUNDLE_MAGIC "weir bundle 1\n"
+enum bundle_part {
+    PART_MANIFEST = 1,
+    PART_ROTATION,
+    PART_MOVE,
+    PART_OBJECT,
+    PART_FILE,
+    PART_OMISSIONS
+};
+
+/* The sealed record of the files that were left out: the manifest's hash, then theirs. */
+enum { OMISSIONS_MANIFEST = 1, OMISSIONS_FILE };
+
+/* The last move of one protected ref. */
+struct tip {
+    const char *ref;
+    uint64_t counter;
+    struct oid commit; /* where it led; for a deletion, where it came from */
+};
+
+struct manifest {
+    struct oid catalog_id;
+    const char *ref; /* NULL for a bare hash */
+    struct oid commit;
+    int64_t time_us;
+    bool staged;
+    struct oid rotations; /* the hash of them all, end to end */
+    VEC(struct tip) tips; /* in the order of their names */
+    struct sealed sealed;
+};
+
+void manifest_encode(struct buf *out, const struct manifest *manifest, const struct signer *signer);
+enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
+                         struct error *err) MUST_CHECK;

@@ -1,0 +1,45 @@
+/* What the steps of verification share. Each fails with ERR_CORRUPT, which becomes ERR_VERIFY. */
+#pragma once
+
+#include "vcs/keyring.h"
+#include "vcs/move.h"
+#include "vcs/proof/history.h"
+#include "vcs/proof/manifest.h"
+#include "vcs/proof/verify.h"
+#include "vcs/repo_private.h"
+
+struct verifier {
+    struct verification *result;
+    struct arena *result_arena;
+    struct arena *arena;
+
+    struct record parts; /* of the bundle, as far as they have been read */
+    struct manifest manifest;
+    struct oid manifest_id;
+    struct map keys; /* each `struct rotation`, by the id of its key */
+    VEC(struct move) moves;
+    struct map objects, files; /* each `struct slice`, by its hash */
+    struct repo repo;          /* on those objects */
+    struct history history;
+    struct map readers; /* of each table: see publish_audit.c */
+    struct map reviews; /* the ids that have been used */
+    size_t work_left;   /* for comparing trees, which a small bundle could otherwise make endless */
+};
+
+#define refuse(err, ...) error_set((err), ERR_CORRUPT, __VA_ARGS__)
+
+/* A commit of the history; for the root and for a zero id, an empty one. */
+const struct commit *verifier_commit(const struct verifier *verifier, const struct oid *id);
+/* The key of the chain that made the seal, or NULL. */
+const struct rotation *verifier_signer(const struct verifier *verifier, const struct sealed *sealed,
+                                       enum sign_purpose purpose);
+enum err verifier_note(struct verifier *verifier, struct error *err, const char *format, ...)
+    PRINTF_LIKE(3, 4) MUST_CHECK;
+
+/* The manifest and the chain of keys, then the moves: the bundle's first parts. */
+enum err verify_keys(struct verifier *verifier, const struct public_key *trusted, struct error *err)
+    MUST_CHECK;
+enum err verify_moves(struct verifier *verifier, struct error *err) MUST_CHECK;
+/* That the commit which a move added has a receipt that satisfies the policy then in force. */
+enum err verify_publish(struct verifier *verifier, const struct move *move, struct error *err)
+    MUST_CHECK;

@@ -1,0 +1,258 @@
+#include "vcs/proof/verifier.h"
+
+#include "base/clock.h"
+
+#include <strings.h>
+
+enum { LEAST_WORK = 64 << 20, WORK_PER_BYTE = 64 };
+
+enum err verifier_note(struct verifier *verifier, struct error *err, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    const char *note = arena_vprintf(verifier->result_arena, format, args);
+    va_end(args);
+    TRY_ALLOC(note && VEC_PUSH(verifier->result_arena, &verifier->result->notes, note));
+    return OK;
+}
+
+struct indexed {
+    struct slice bytes;
+    struct oid hash;
+};
+
+/* Nothing here is trusted yet, so the number of entries has a limit. */
+static enum err index_parts(struct map *index, struct verifier *verifier, enum bundle_part part,
+                            struct error *err)
+{
+    for (struct slice bytes; (bytes = record_get(&verifier->parts, part)).data != NULL;) {
+        struct indexed *entry = arena_new(verifier->arena, struct indexed);
+        size_t before = index->count;
+
+        TRY_ALLOC(entry);
+        *entry = (struct indexed){bytes, oid_of(bytes)};
+        TRY_ALLOC(map_put(index, verifier->arena, slice_of(&entry->hash, OID_SIZE), &entry->bytes));
+        if (index->count == before)
+            return refuse(err, "the bundle holds %s twice", oid_short(&entry->hash).text);
+        if (index->count > BUNDLE_MAX_PARTS)
+            return refuse(err, "the bundle is past the limit of %d objects or files",
+                          BUNDLE_MAX_PARTS);
+    }
+    return OK;
+}
+
+static enum err add_commit(struct verifier *verifier, const struct oid *id, bool published,
+                           struct error *err)
+{
+    return oid_is_zero(id)
+               ? OK
+               : history_add(&verifier->history, &(struct link){.id = *id}, published, err);
+}
+
+const struct commit *verifier_commit(const struct verifier *verifier, const struct oid *id)
+{
+    static const struct commit root;
+    const struct history_commit *found = history_find(&verifier->history, id);
+
+    return found ? &found->commit : &root;
+}
+
+static enum err check_commit(struct verifier *verifier, const struct commit *commit,
+                             struct error *err)
+{
+    struct sealed sealed = {commit->key_id, commit->signed_bytes, commit->signature};
+    const struct rotation *key = verifier_signer(verifier, &sealed, SIGN_COMMIT);
+
+    if (!key)
+        return refuse(err, "it is not signed by any of the catalog's keys");
+    if (commit->time_us <= verifier_commit(verifier, &commit->parents[0].id)->time_us)
+        return refuse(err, "it is dated before its first parent");
+    for (size_t at = 0; at < commit->parent_count; at++) {
+        const struct commit *parent = verifier_commit(verifier, &commit->parents[at].id);
+        const struct rotation *earlier =
+            map_get(&verifier->keys, slice_of(&parent->key_id, OID_SIZE));
+
+        if (commit->generation <= parent->generation)
+            return refuse(err, "its generation is not above its parent's");
+        if (earlier && key->serial < earlier->serial)
+            return refuse(err, "it was signed with a retired key");
+    }
+    return OK;
+}
+
+static enum err check_history(struct verifier *verifier, struct error *err)
+{
+    VEC_EACH(move, &verifier->moves) {
+        TRY(add_commit(verifier, &move->to, true, err));
+        TRY(add_commit(verifier, &move->rules, false, err));
+    }
+    TRY(add_commit(verifier, &verifier->manifest.commit, false, err));
+    VEC_EACH(item, &verifier->history.commits)
+        if (check_commit(verifier, &(*item)->commit, err) != OK)
+            return error_wrap(err, "commit %s", oid_short(&(*item)->commit.link.id).text);
+    verifier->result->commits = verifier->history.commits.count;
+    return history_visit(&verifier->history, err);
+}
+
+/* Leaves the map empty unless the record is sound, so that a missing file is reported first. */
+static enum err read_omissions(struct map *omitted, bool *sound, struct verifier *verifier,
+                               struct error *err)
+{
+    struct slice bytes = record_get(&verifier->parts, PART_OMISSIONS);
+    struct record record = record_open(bytes);
+    struct oid manifest_id = record_get_oid(&record, OMISSIONS_MANIFEST);
+    struct record files = record;
+    struct sealed sealed = seal_get(&record, bytes);
+
+    *sound = record.failure == OK && oid_equal(&manifest_id, &verifier->manifest_id) &&
+             seal_verify(&sealed, &verifier->result->newest_key, SIGN_BUNDLE,
+                         &verifier->manifest.catalog_id);
+    for (struct slice hash; *sound && (hash = record_get(&files, OMISSIONS_FILE)).data != NULL;)
+        TRY_ALLOC(map_put(omitted, verifier->arena, hash, verifier));
+    return OK;
+}
+
+static enum err check_files(struct verifier *verifier, struct error *err)
+{
+    const struct commit *subject = verifier_commit(verifier, &verifier->manifest.commit);
+    struct map omitted = {0};
+    struct map needed = {0};
+    struct map used = {0};
+    bool complete = false;
+
+    TRY(read_omissions(&omitted, &complete, verifier, err));
+    TRY(history_files_of(&needed, verifier->arena, &verifier->repo, &subject->tree, err));
+    VEC_EACH(file, &verifier->history.files) {
+        struct slice hash = slice_of(&file->hash, OID_SIZE);
+
+        if (map_get(&verifier->files, hash))
+            TRY_ALLOC(map_put(&used, verifier->arena, hash, file));
+        else if (!map_get(&omitted, hash) || map_get(&needed, hash))
+            return refuse(err,
+                          "commit %s: the file %s is missing from the bundle, or has been altered",
+                          oid_short(&file->commit->commit.link.id).text, file->location);
+    }
+    verifier->result->files = used.count;
+    verifier->result->omitted_files = omitted.count;
+    if (!complete || verifier->parts.rest.size > 0)
+        return refuse(err, "the end of the bundle is missing or has been altered");
+    if (used.count != verifier->files.count ||
+        verifier->history.object_count != verifier->objects.count)
+        return refuse(err, "the bundle holds objects or files that no commit names");
+    return OK;
+}
+
+static enum err check_move(struct verifier *verifier, const struct move *move, struct error *err)
+{
+    const struct commit *commit = verifier_commit(verifier, &move->to);
+
+    if (oid_is_zero(&move->to))
+        return verifier_note(verifier, err,
+                             "'%s' was deleted, or ceased to be protected, at commit %s", move->ref,
+                             oid_short(&move->from).text);
+    bool starts = oid_is_zero(&move->from);
+    if (!starts && !oid_equal(&commit->parents[0].id, &move->from))
+        return refuse(err, "it is not a child of commit %s, where '%s' stood",
+                      oid_short(&move->from).text, move->ref);
+    /* A history that is protected from its first commit needs no remark. */
+    if (starts && (commit->generation > 1 || strcmp(move->ref, REF_DEFAULT) != 0))
+        TRY(verifier_note(verifier, err, "'%s' is protected from commit %s on", move->ref,
+                          oid_short(&move->to).text));
+    return verify_publish(verifier, move, err);
+}
+
+static enum err check_since(struct verifier *verifier, const char *since, struct error *err)
+{
+    const struct oid *id = &verifier->manifest.commit;
+
+    while (strncasecmp(oid_hex(id).text, since, strlen(since)) != 0) {
+        if (oid_equal(id, &commit_root()->id))
+            return refuse(err,
+                          "commit %s is not in the history of commit %s: that history has been "
+                          "rewritten or cut short",
+                          since, oid_short(&verifier->manifest.commit).text);
+        id = &verifier_commit(verifier, id)->parents[0].id;
+    }
+    return OK;
+}
+
+static enum err describe_subject(struct verifier *verifier, struct error *err)
+{
+    const struct manifest *manifest = &verifier->manifest;
+    struct verification *result = verifier->result;
+
+    result->catalog_id = manifest->catalog_id;
+    result->commit = manifest->commit;
+    result->staged = manifest->staged;
+    result->exported_us = manifest->time_us;
+    if (manifest->ref)
+        TRY_ALLOC(result->ref = arena_strdup(verifier->result_arena, manifest->ref));
+    VEC_EACH(move, &verifier->moves)
+        result->published |= oid_equal(&move->to, &manifest->commit);
+    if (result->published)
+        return OK;
+    return verifier_note(
+        verifier, err, "no protected ref has shown commit %s: it is signed, but it passed no gate",
+        oid_short(&manifest->commit).text);
+}
+
+static enum err check_all(struct verifier *verifier, const struct verify_request *request,
+                          struct error *err)
+{
+    struct slice bundle = request->bundle;
+    struct slice magic = slice_text(BUNDLE_MAGIC);
+
+    if (!slice_starts_with(bundle, magic))
+        return refuse(err, "this is not a bundle of a version that this program reads");
+    verifier->parts = record_open(slice_of(bundle.data + magic.size, bundle.size - magic.size));
+    TRY(verify_keys(verifier, &request->trusted, err));
+    TRY(verify_moves(verifier, err));
+    TRY(index_parts(&verifier->objects, verifier, PART_OBJECT, err));
+    TRY(index_parts(&verifier->files, verifier, PART_FILE, err));
+    verifier->history.staged = verifier->manifest.staged;
+    TRY(check_history(verifier, err));
+    TRY(check_files(verifier, err));
+    VEC_EACH(move, &verifier->moves)
+        if (check_move(verifier, move, err) != OK)
+            return error_wrap(err, "commit %s", oid_short(move_commit(move)).text);
+    if (request->since)
+        TRY(check_since(verifier, request->since, err));
+    return describe_subject(verifier, err);
+}
+
+enum err verify_bundle(struct verification *result, struct arena *arena,
+                       const struct verify_request *request, struct error *err)
+{
+    ARENA(scratch);
+    struct verifier verifier = {
+        .result = result,
+        .result_arena = arena,
+        .arena = &scratch,
+        .repo.loose = &verifier.objects,
+        .history = {.arena = &scratch, .repo = &verifier.repo},
+        .work_left = LEAST_WORK + (WORK_PER_BYTE * request->bundle.size),
+    };
+
+    *result = (struct verification){0};
+    if (request->since && !commit_is_hash(request->since))
+        return error_set(err, ERR_INVALID,
+                         "'%s' is not a commit's hash: expected 8 to 64 hex digits",
+                         request->since);
+    return history_verdict(check_all(&verifier, request, err), err);
+}
+
+json_t *verification_json(const struct verification *result)
+{
+    return json_pack("{sb ss so ss sb sb ss ss sI sI sI sI sI sI sI sI sI so}", "verified", true,
+                     "catalog_id", oid_hex(&result->catalog_id).text, "ref", json_text(result->ref),
+                     "commit", oid_hex(&result->commit).text, "published", result->published,
+                     "staged", result->staged, "exported", clock_format(result->exported_us).text,
+                     "newest_key", public_key_format(&result->newest_key).text, "keys",
+                     (json_int_t)result->keys, "commits", (json_int_t)result->commits, "moves",
+                     (json_int_t)result->moves, "publishes", (json_int_t)result->publishes,
+                     "results", (json_int_t)result->results, "approvals",
+                     (json_int_t)result->approvals, "waivers", (json_int_t)result->waivers, "files",
+                     (json_int_t)result->files, "omitted_files", (json_int_t)result->omitted_files,
+                     "notes", json_text_array(&result->notes));
+}
