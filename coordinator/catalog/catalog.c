@@ -152,25 +152,23 @@ enum err catalog_read_table(const struct table_metadata **metadata, struct arena
     return *metadata ? OK : fetch_table(metadata, &hash, arena, catalog, table->location, err);
 }
 
-static enum err fetch_view(struct view_metadata *metadata, struct slice *text, struct oid *hash,
-                           struct arena *arena, struct catalog *catalog, const char *file,
-                           struct error *err)
+static enum err fetch_view(struct view_metadata *metadata, struct oid *hash, struct arena *arena,
+                           struct catalog *catalog, const char *file, struct error *err)
 {
     struct slice read;
 
     TRY(metadata_file_read(&read, hash, arena, catalog->blobs, file, err));
-    if (text)
-        *text = read;
+
     return view_parse(metadata, arena, file, read, err);
 }
 
-enum err catalog_read_view(struct view_metadata *metadata, struct slice *text, struct arena *arena,
+enum err catalog_read_view(struct view_metadata *metadata, struct arena *arena,
                            struct catalog *catalog, const struct content *view, struct error *err)
 {
     struct oid hash = view->hash;
 
     TRY(require_file(view, CONTENT_VIEW, err));
-    return fetch_view(metadata, text, &hash, arena, catalog, view->location, err);
+    return fetch_view(metadata, &hash, arena, catalog, view->location, err);
 }
 
 static void take_table_ids(struct content *table, const struct table_metadata *metadata)
@@ -268,7 +266,7 @@ enum err catalog_describe(struct content *content, struct arena *arena, struct c
         TRY(fetch_table(&table, &content->hash, arena, catalog, content->location, err));
         take_table_ids(content, table);
     } else {
-        TRY(fetch_view(&view, NULL, &content->hash, arena, catalog, content->location, err));
+        TRY(fetch_view(&view, &content->hash, arena, catalog, content->location, err));
         take_view_ids(content, &view);
     }
     return ensure_id(content, arena, err);
@@ -298,7 +296,7 @@ static enum err read_ids(struct content *content, struct catalog *catalog, struc
         TRY(catalog_read_table(&table, &arena, catalog, content, err));
         take_table_ids(content, table);
     } else if (content->type == CONTENT_VIEW) {
-        TRY(catalog_read_view(&view, NULL, &arena, catalog, content, err));
+        TRY(catalog_read_view(&view, &arena, catalog, content, err));
         take_view_ids(content, &view);
     }
     return OK;

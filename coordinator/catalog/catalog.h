@@ -44,8 +44,8 @@ bool catalog_is_guarded(const struct table_metadata *metadata);
 /* Makes that so. */
 enum err catalog_guard(struct metadata_builder *builder, struct error *err) MUST_CHECK;
 
-/* `text` may be NULL. */
-enum err catalog_read_view(struct view_metadata *metadata, struct slice *text, struct arena *arena,
+/* Views are not cached. */
+enum err catalog_read_view(struct view_metadata *metadata, struct arena *arena,
                            struct catalog *catalog, const struct content *view, struct error *err)
     MUST_CHECK;
 /* As catalog_write_table(). */

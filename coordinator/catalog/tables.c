@@ -215,7 +215,7 @@ enum err view_commit(const struct table_target *target, const json_t *request, s
 
     TRY(read_commit(&commit, request, err));
     TRY(catalog_find(&view, target->draft, target->name, CONTENT_VIEW, err));
-    TRY(catalog_read_view(&base, NULL, arena, target->catalog, &view, err));
+    TRY(catalog_read_view(&base, arena, target->catalog, &view, err));
     for (size_t i = 0; i < json_array_size(commit.requirements); i++)
         TRY(view_require(&base, json_array_get(commit.requirements, i), err));
     TRY(view_update(&updated, arena, &base, commit.updates, now_ms(), err));

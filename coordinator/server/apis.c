@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 const struct api *const server_apis[] = {
+    &iceberg_api,
     &weir_api,
     &status_api, /* last: its base fits every path */
     NULL,

@@ -76,11 +76,22 @@ static bool add_headers(struct MHD_Response *response, const struct exchange *ex
     return added;
 }
 
+static struct MHD_Response *create_response(const struct reply *reply)
+{
+    const struct MHD_IoVec parts[] = {{reply->before.data, reply->before.size},
+                                      {reply->body.data, reply->body.size},
+                                      {reply->after.data, reply->after.size}};
+
+    if (reply->before.size || reply->after.size)
+        return MHD_create_response_from_iovec(parts, COUNT_OF(parts), NULL, NULL);
+    return MHD_create_response_from_buffer(reply->body.size, (void *)reply->body.data,
+                                           MHD_RESPMEM_PERSISTENT);
+}
+
 static enum MHD_Result send_reply(struct exchange *exchange)
 {
     const struct reply *reply = &exchange->reply;
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        reply->body.size, (void *)reply->body.data, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response = create_response(reply);
     enum MHD_Result result = MHD_NO;
 
     if (!response)

@@ -30,7 +30,7 @@ typedef VEC(struct field) field_list;
 struct reply {
     int status; /* 0 until there is one */
     const char *content_type;
-    struct slice body;
+    struct slice before, body, after; /* only reply_framed() sets the first and the last */
     field_list headers;
 };
 

@@ -34,17 +34,18 @@ struct request {
 typedef enum err (*route_handler)(struct request *request, struct error *err);
 
 enum route_flag {
-    ROUTE_OPEN = 1,       /* needs no token */
-    ROUTE_QUICK = 2,      /* never waits, so it runs on the I/O thread */
-    ROUTE_MOVES_REF = 4,  /* can reach the gate with a change */
+    ROUTE_OPEN = 1,      /* needs no token */
+    ROUTE_QUICK = 2,     /* never waits, so it runs on the I/O thread */
+    ROUTE_MOVES_REF = 4, /* can reach the gate with a change */
     ROUTE_NO_DEADLINE = 8,
     ROUTE_PRIVILEGED = 16, /* logged when it succeeds, as all that is refused is */
 };
 
 struct route {
     const char *method;
-    /* Below the API's base. `{name}` is one segment, and `{name...}` one or more, joined by slashes.
-     * The first route that fits is taken. A HEAD request that fits none is tried as a GET. */
+    /* Below the API's base. `{name}` is one segment, and `{name...}` one or more, joined by
+     * slashes. The first route that fits is taken. A HEAD request that fits none is tried as a GET.
+     */
     const char *path;
     route_handler handle;
     enum role role; /* the least */
@@ -66,23 +67,34 @@ const char *request_param(const struct request *request, const char *name);
 const char *request_query(const struct request *request, const char *name);
 const char *request_header(const struct request *request, const char *name);
 /* Every value of a repeated query parameter. */
-enum err request_query_all(text_list *values, struct request *request, const char *name, struct error *err) MUST_CHECK;
+enum err request_query_all(text_list *values, struct request *request, const char *name,
+                           struct error *err) MUST_CHECK;
 /* An absent parameter leaves the output as it was. Booleans are read in any letter case. */
-enum err request_query_int(int64_t *number, const struct request *request, const char *name, int64_t least, int64_t most, struct error *err) MUST_CHECK;
-enum err request_query_bool(bool *flag, const struct request *request, const char *name, struct error *err) MUST_CHECK;
+enum err request_query_int(int64_t *number, const struct request *request, const char *name,
+                           int64_t least, int64_t most, struct error *err) MUST_CHECK;
+enum err request_query_bool(bool *flag, const struct request *request, const char *name,
+                            struct error *err) MUST_CHECK;
 /* The body, which must be a JSON object. */
 enum err request_json(json_t **object, struct request *request, struct error *err) MUST_CHECK;
 /* `scheme://host[:port]` as the client reached it; NULL when out of memory. */
 const char *request_origin(struct request *request) MUST_CHECK;
-/* Has this request logged as privileged, with `what` it did. That is borrowed, and holds no secret. */
+/* Has this request logged as privileged, with `what` it did. That is borrowed, and holds no secret.
+ */
 void request_note_privileged(struct request *request, const char *what);
 
 /* Steals `value`; NULL means that building it ran out of memory. */
-enum err reply_json(struct request *request, int status, json_t *value, struct error *err) MUST_CHECK;
+enum err reply_json(struct request *request, int status, json_t *value, struct error *err)
+    MUST_CHECK;
 /* Borrows `bytes`, which must live as long as the request's arena. */
-enum err reply_bytes(struct request *request, int status, const char *content_type, struct slice bytes, struct error *err) MUST_CHECK;
+enum err reply_bytes(struct request *request, int status, const char *content_type,
+                     struct slice bytes, struct error *err) MUST_CHECK;
+/* The same for `bytes` between two short slices. Long bytes are sent from where they are. */
+enum err reply_framed(struct request *request, int status, const char *content_type,
+                      struct slice before, struct slice bytes, struct slice after,
+                      struct error *err) MUST_CHECK;
 enum err reply_empty(struct request *request, int status);
-enum err reply_header(struct request *request, const char *name, const char *value, struct error *err) MUST_CHECK;
+enum err reply_header(struct request *request, const char *name, const char *value,
+                      struct error *err) MUST_CHECK;
 /* For a ROUTE_QUICK handler that finds it must wait after all: return this, and it is run again on
  * a worker, where request_may_wait() is true. */
 enum err reply_from_worker(struct request *request);

@@ -9,7 +9,31 @@ enum err reply_bytes(struct request *request, int status, const char *content_ty
     reply->status = status;
     reply->content_type = content_type;
     reply->body = bytes;
+    reply->before = reply->after = (struct slice){0};
     return OK;
+}
+
+enum err reply_framed(struct request *request, int status, const char *content_type,
+                      struct slice before, struct slice bytes, struct slice after,
+                      struct error *err)
+{
+    /* Parts cost a system call more than one buffer does, which is dearer than a short copy. */
+    enum { MOST_COPIED = 64 << 10 };
+    struct reply *reply = &exchange_of(request)->reply;
+    size_t size = before.size + bytes.size + after.size;
+
+    if (size > MOST_COPIED) {
+        TRY(reply_bytes(request, status, content_type, bytes, err));
+        reply->before = before;
+        reply->after = after;
+        return OK;
+    }
+
+    char *whole = arena_array(request->arena, size, 1);
+    TRY_ALLOC(whole);
+    memcpy(mempcpy(mempcpy(whole, before.data, before.size), bytes.data, bytes.size), after.data,
+           after.size);
+    return reply_bytes(request, status, content_type, slice_of(whole, size), err);
 }
 
 enum err reply_json(struct request *request, int status, json_t *value, struct error *err)

@@ -1,0 +1,37 @@
+/* Which ref and which name a request means.
+ *
+ * A ref can stand in the `warehouse` parameter, the URI, the prefix, a namespace or a table's name,
+ * and the nearest to the table wins. Only a request that names none gets the default branch. */
+#pragma once
+
+#include "coordinator/api/http/http.h"
+#include "coordinator/gate/access.h"
+
+struct address {
+    const char *rev;
+    bool any_case; /* the ref came in a namespace, which Trino folds to lower case */
+    const struct warehouse *warehouse; /* for new tables */
+    const char *name;                  /* without the ref; "" for the root */
+    const char *spelled_namespace;     /* as the client wrote it, ref and all */
+};
+
+/* For `config`: from the URI and the `warehouse` parameter. */
+enum err address_of_connection(struct address *address, struct request *request, struct error *err)
+    MUST_CHECK;
+/* `leaf` is a table's or view's last level, or NULL for the namespace itself. */
+enum err address_of(struct address *address, struct request *request, const char *namespace,
+                    const char *leaf, struct error *err) MUST_CHECK;
+/* From the path's {namespace}, and its {table} or {view} if it has one. */
+enum err address_in_path(struct address *address, struct request *request, struct error *err)
+    MUST_CHECK;
+/* From {"namespace": [...]} and, for a table or a view, "name". */
+enum err address_in_json(struct address *address, struct request *request, const json_t *identifier,
+                         bool has_name, struct error *err) MUST_CHECK;
+
+enum err address_resolve(struct resolved *resolved, struct request *request,
+                         const struct address *address, struct error *err) MUST_CHECK;
+/* What the caller may read there. */
+enum err address_view(struct draft **view, struct request *request, const struct address *address,
+                      struct error *err) MUST_CHECK;
+/* A new array of a name's levels. */
+json_t *address_levels(const char *name);

@@ -1,0 +1,124 @@
+#include "coordinator/api/iceberg/load.h"
+
+#include "base/log.h"
+#include "base/name.h"
+#include "base/text.h"
+#include "coordinator/api/iceberg/address.h"
+#include "coordinator/api/iceberg/handlers.h"
+#include "coordinator/catalog/tables.h"
+
+enum err reply_metadata(struct request *request, const char *file, struct slice text,
+                        struct error *err)
+{
+    struct slice before;
+    BUF(out);
+
+    buf_add_char(&out, '{');
+    if (file) {
+        buf_add_text(&out, "\"metadata-location\":");
+        json_add_quoted(&out, file);
+        buf_add_char(&out, ',');
+    }
+    buf_add_text(&out, "\"metadata\":");
+    TRY(buf_finish_slice(&before, &out, request->arena, err));
+    return reply_framed(request, 200, "application/json", before, text,
+                        slice_text(",\"config\":{}}"), err);
+}
+
+struct etag {
+    char text[sizeof(struct oid_text) + 2];
+};
+
+static struct etag etag_of(const struct content *table)
+{
+    struct etag etag = {"\""};
+
+    memcpy(stpcpy(etag.text + 1, oid_hex(&table->hash).text), "\"", sizeof "\"");
+    return etag;
+}
+
+static enum err reply_table(struct request *request, const struct content *table,
+                            const struct table_metadata *metadata, struct error *err)
+{
+    if (!metadata)
+        TRY(catalog_read_table(&metadata, request->arena, request->services->catalog, table, err));
+    TRY(table_for_engines(&metadata, request->arena, err));
+    TRY(reply_header(request, "ETag", etag_of(table).text, err));
+    return reply_metadata(request, table->location, metadata->text, err);
+}
+
+enum err reply_loaded(struct request *request, struct draft *view, const char *name,
+                      enum content_type type, struct error *err)
+{
+    struct view_metadata metadata;
+    struct content content;
+    BUF(out);
+    struct slice text;
+
+    TRY(catalog_find(&content, view, name, type, err));
+    if (type == CONTENT_TABLE)
+        return reply_table(request, &content, NULL, err);
+    TRY(catalog_read_view(&metadata, request->arena, request->services->catalog, &content, err));
+    TRY(json_write(&out, metadata.json, err));
+    TRY(buf_finish_slice(&text, &out, request->arena, err));
+    return reply_metadata(request, content.location, text, err);
+}
+
+static enum err find_table(struct content *table, struct address *address, struct request *request,
+                           struct error *err)
+{
+    struct draft *view;
+
+    TRY(address_in_path(address, request, err));
+    TRY(address_view(&view, request, address, err));
+    return catalog_find(table, view, address->name, CONTENT_TABLE, err);
+}
+
+enum err iceberg_load_table(struct request *request, struct error *err)
+{
+    const char *known = request_header(request, "If-None-Match");
+    struct address address;
+    struct content table;
+
+    TRY(find_table(&table, &address, request, err));
+    if (known && strstr(known, etag_of(&table).text)) {
+        TRY(reply_header(request, "ETag", etag_of(&table).text, err));
+        return reply_empty(request, 304);
+    }
+
+    const struct table_metadata *cached =
+        catalog_cached_table(request->arena, request->services->catalog, &table);
+    if (!cached && !request_may_wait(request))
+        return reply_from_worker(request);
+    return reply_table(request, &table, cached, err);
+}
+
+enum err iceberg_load_view(struct request *request, struct error *err)
+{
+    struct address address;
+    struct draft *view;
+
+    TRY(address_in_path(&address, request, err));
+    TRY(address_view(&view, request, &address, err));
+    return reply_loaded(request, view, address.name, CONTENT_VIEW, err);
+}
+
+/* A report holds the query's filter, which may be private, so only its metrics are logged. */
+enum err iceberg_report_metrics(struct request *request, struct error *err)
+{
+    struct address address;
+    struct content table;
+    const char *type;
+    json_t *report;
+    json_t *metrics;
+    BUF(text);
+
+    TRY(request_json(&report, request, err));
+    TRY(json_get_text(&type, report, "report-type", JSON_REQUIRED, err));
+    TRY(json_get_object(&metrics, report, "metrics", JSON_REQUIRED, err));
+    TRY(find_table(&table, &address, request, err));
+    TRY(json_write(&text, metrics, err));
+    log_event(LOG_DEBUG, "engine_report", "type", type, "ref", address.rev, "table",
+              name_written(request->arena, address.name), "metrics", buf_text(&text));
+    return reply_empty(request, 204);
+}

@@ -1,0 +1,99 @@
+#include "coordinator/api/iceberg/handlers.h"
+
+#include "coordinator/api/iceberg/edit.h"
+
+/* Older Trino creates tables only in a namespace that has a location. */
+static enum err reply_namespace(struct request *request, struct draft *view,
+                                const struct address *address, struct error *err)
+{
+    struct content namespace;
+    const char *location;
+
+    TRY(catalog_find(&namespace, view, address->name, CONTENT_NAMESPACE, err));
+    TRY(namespace_location(&location, view, address->warehouse, address->name, err));
+
+    json_t *properties = namespace.extra ? json_copy(namespace.extra) : json_object();
+    json_object_set_new(properties, "location", json_text(location));
+    return reply_json(request, 200,
+                      json_pack("{so so}", "namespace", address_levels(address->spelled_namespace),
+                                "properties", properties),
+                      err);
+}
+
+enum err iceberg_load_namespace(struct request *request, struct error *err)
+{
+    struct address address;
+    struct draft *view;
+
+    TRY(address_in_path(&address, request, err));
+    TRY(address_view(&view, request, &address, err));
+    return reply_namespace(request, view, &address, err);
+}
+
+static enum err create(struct edit *edit, struct draft *draft, struct error *err)
+{
+    json_t *properties = NULL;
+
+    TRY(json_get_object(&properties, edit->body, "properties", JSON_OPTIONAL, err));
+    return namespace_create(draft, edit->addresses.items[0].name, properties, err);
+}
+
+static enum err reply_created(struct edit *edit, struct draft *view, struct error *err)
+{
+    return reply_namespace(edit->request, view, edit->addresses.items, err);
+}
+
+enum err iceberg_create_namespace(struct request *request, struct error *err)
+{
+    struct edit edit = {request, "Create", CONTENT_NAMESPACE, .apply = create,
+                        .reply = reply_created};
+
+    TRY(request_json(&edit.body, request, err));
+    TRY(edit_add_json(&edit, edit.body, err));
+    return edit_submit(&edit, err);
+}
+
+static enum err read_update(json_t **updates, text_list *removals, const struct edit *edit,
+                            struct error *err)
+{
+    *updates = NULL;
+    *removals = (text_list){0};
+    TRY(json_get_object(updates, edit->body, "updates", JSON_OPTIONAL, err));
+    return json_get_texts(removals, edit->request->arena, edit->body, "removals", JSON_OPTIONAL,
+                          err);
+}
+
+static enum err update(struct edit *edit, struct draft *draft, struct error *err)
+{
+    text_list removals;
+    json_t *updates;
+
+    TRY(read_update(&updates, &removals, edit, err));
+    return namespace_update(&edit->result, draft, edit->addresses.items[0].name, updates, &removals,
+                            err);
+}
+
+static enum err reply_updated(struct edit *edit, struct draft *view, struct error *err)
+{
+    (void)view;
+    return reply_json(edit->request, 200, json_incref(edit->result), err);
+}
+
+enum err iceberg_update_namespace(struct request *request, struct error *err)
+{
+    struct edit edit = {request, "Update", CONTENT_NAMESPACE, .apply = update,
+                        .reply = reply_updated};
+    text_list removals;
+    json_t *updates;
+
+    TRY(request_json(&edit.body, request, err));
+    TRY(read_update(&updates, &removals, &edit, err));
+    VEC_EACH(key, &removals)
+        if (json_object_get(updates, *key))
+            return iceberg_reply_failure(
+                request, 422, "UnprocessableEntityException",
+                arena_printf(request->arena, "property '%s' is both updated and removed", *key),
+                err);
+    TRY(edit_add_path(&edit, err));
+    return edit_submit(&edit, err);
+}

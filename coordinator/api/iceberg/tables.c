@@ -1,0 +1,119 @@
+/* Creating, registering and committing to tables and views. */
+#include "coordinator/api/iceberg/handlers.h"
+
+#include "base/name.h"
+#include "coordinator/api/iceberg/edit.h"
+#include "coordinator/api/iceberg/load.h"
+
+enum { TRANSACTION_MOST_TABLES = 1000 };
+
+static enum err reply_first(struct edit *edit, struct draft *view, struct error *err)
+{
+    return reply_loaded(edit->request, view, edit->addresses.items[0].name, edit->type, err);
+}
+
+static enum err create(struct edit *edit, struct draft *draft, struct error *err)
+{
+    struct table_target target = edit_target(edit, draft, 0);
+
+    return edit->type == CONTENT_VIEW ? view_create_in(&target, edit->body, err)
+                                      : table_create(&target, edit->body, err);
+}
+
+static enum err stage(const struct edit *edit, struct error *err)
+{
+    const struct table_metadata *metadata;
+    struct draft *view;
+
+    TRY(address_view(&view, edit->request, edit->addresses.items, err));
+    struct table_target target = edit_target(edit, view, 0);
+    TRY(table_stage(&metadata, &target, edit->body, err));
+    return reply_metadata(edit->request, NULL, metadata->text, err);
+}
+
+enum err iceberg_create(struct request *request, struct error *err)
+{
+    struct edit edit = {request, "Create", iceberg_route_type(request->route), .apply = create,
+                        .reply = reply_first};
+    bool staged = false;
+
+    TRY(request_json(&edit.body, request, err));
+    TRY(json_get_bool(&staged, edit.body, "stage-create", JSON_OPTIONAL, err));
+    TRY(edit_add_child(&edit, err));
+    return staged && edit.type == CONTENT_TABLE ? stage(&edit, err) : edit_submit(&edit, err);
+}
+
+static enum err adopt(struct edit *edit, struct draft *draft, struct error *err)
+{
+    struct table_target target = edit_target(edit, draft, 0);
+    bool overwrite = false;
+    const char *file;
+
+    TRY(json_get_text(&file, edit->body, "metadata-location", JSON_REQUIRED, err));
+    TRY(json_get_bool(&overwrite, edit->body, "overwrite", JSON_OPTIONAL, err));
+    /* Clients would show a 404 as a missing namespace. */
+    enum err code = catalog_register(&target, edit->type, file, overwrite, err);
+    return code == ERR_NO_FILE ? error_set(err, ERR_INVALID, "%s", error_message(err)) : code;
+}
+
+enum err iceberg_register(struct request *request, struct error *err)
+{
+    struct edit edit = {request, "Register", iceberg_route_type(request->route), .apply = adopt,
+                        .reply = reply_first};
+
+    TRY(request_json(&edit.body, request, err));
+    TRY(edit_add_child(&edit, err));
+    return edit_submit(&edit, err);
+}
+
+static enum err commit(struct edit *edit, struct draft *draft, struct error *err)
+{
+    struct table_target target = edit_target(edit, draft, 0);
+
+    return edit->type == CONTENT_VIEW ? view_commit(&target, edit->body, err)
+                                      : table_commit(&target, edit->body, err);
+}
+
+enum err iceberg_commit(struct request *request, struct error *err)
+{
+    struct edit edit = {request, "Update", iceberg_route_type(request->route), .apply = commit,
+                        .reply = reply_first};
+
+    TRY(request_json(&edit.body, request, err));
+    TRY(edit_add_path(&edit, err));
+    return edit_submit(&edit, err);
+}
+
+static enum err commit_each(struct edit *edit, struct draft *draft, struct error *err)
+{
+    const json_t *changes = json_object_get(edit->body, "table-changes");
+
+    for (size_t i = 0; i < edit->addresses.count; i++) {
+        struct table_target target = edit_target(edit, draft, i);
+        TRY(cancel_check(edit->request->cancel, err));
+        if (table_commit(&target, json_array_get(changes, i), err))
+            return error_wrap(err, "%s", name_written(edit->request->arena, target.name));
+    }
+    return OK;
+}
+
+enum err iceberg_commit_many(struct request *request, struct error *err)
+{
+    struct edit edit = {request, "Update", CONTENT_TABLE, .apply = commit_each};
+    json_t *identifier;
+    json_t *changes;
+
+    TRY(request_json(&edit.body, request, err));
+    TRY(json_get_array(&changes, edit.body, "table-changes", JSON_REQUIRED, err));
+    if (!json_array_size(changes))
+        return error_set(err, ERR_INVALID, "'table-changes' is empty");
+    if (json_array_size(changes) > TRANSACTION_MOST_TABLES)
+        return error_set(err, ERR_LIMIT, "a transaction changes at most %d tables",
+                         TRANSACTION_MOST_TABLES);
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        TRY(json_get_object(&identifier, json_array_get(changes, i), "identifier", JSON_REQUIRED,
+                            err));
+        TRY(edit_add_json(&edit, identifier, err));
+    }
+    return edit_submit(&edit, err);
+}
