@@ -32,6 +32,8 @@ struct attempt {
     /* For proposals that merge. */
     struct merge_options options;
     struct merge_notes *notes;
+    json_t *planned; /* the gate's note of each plan entry, which is what reviewers sign */
+    bool takes_keys; /* only a work branch takes users' keys from elsewhere */
 };
 
 /* Edits the draft. It runs again, on a new draft, whenever the branch has moved under it. */
@@ -53,6 +55,10 @@ struct proposal {
     bool keep_history;
     const char *waive; /* an owner's reason to waive whatever blocks */
 
+    const char *enrols; /* the user whose key it sets */
+    bool unattended;    /* the caller is not there, so it does not act as an owner */
+    bool audits;        /* judge it even on a work branch */
+    bool quiet;         /* a failed audit raises no alert */
     bool commit_if_empty;
     bool dry_run; /* judge it and move nothing */
     bool scan;
@@ -94,3 +100,6 @@ enum err gate_apply_plan(struct gate *gate, const struct attempt *attempt,
  * change}], conflicts: [{kind, name, cause, way_out}], discarded, needs_owner, approvals, audit}.
  */
 json_t *verdict_json(const struct verdict *verdict);
+/* A new reference: {kind: table|view|namespace|other|contract|policy|key, name, change: added|
+ * changed|removed}; null for a derived key, which users never see. */
+json_t *change_json(const struct change *change);

@@ -15,7 +15,7 @@
  *   needs_owner   a sentence for each thing that took an owner, as the commit's author or an
  * approver unaudited_history   tables that kept snapshots from before they were adopted audit
  * {time, passed, tables, checks}; it holds nothing taken from rows review     the id that approvals
- * and waivers name, or null change     what they are about, or null: {action, target, source,
+ * and waivers name, or null change     what they are about, or null: {target, source,
  * window, keep_history, keys: [[key, id of base value, id of source value]], choices: [[name, side,
  * id]]} approvals  [{user, key, signature, time}] waivers    [{check, inputs, reason, user, key,
  * signature, time}]. One without a key and a signature is the commit's author's, and the commit's

@@ -1,0 +1,102 @@
+#include "coordinator/gate/access.h"
+
+#include "coordinator/gate/rules.h"
+
+bool access_sees_staged(const struct caller *caller)
+{
+    return caller->role > ROLE_READER;
+}
+
+static enum err reader_sees_ref(bool *visible, struct repo *repo, const struct policy *policy,
+                                const struct ref *ref, struct error *err)
+{
+    *visible = !policy->exists || policy_protects(policy, ref->name);
+    if (*visible || ref->type != REF_TAG)
+        return OK;
+    return ref_is_published(visible, repo, &ref->head.id, err);
+}
+
+/* The ref is judged before its history is walked, so that no error speaks of a hidden one. */
+static enum err resolve_published(struct resolved *resolved, struct arena *arena, struct repo *repo,
+                                  const struct policy *policy, const struct rev *rev,
+                                  struct error *err)
+{
+    bool visible = !strstr(rev->steps, "^2") && !strstr(rev->steps, "^0");
+
+    if (visible && rev->name) {
+        TRY(ref_read(&resolved->ref, arena, repo, rev->name, err));
+        TRY(reader_sees_ref(&visible, repo, policy, &resolved->ref, err));
+    }
+    if (visible && rev->hash && *rev->steps)
+        TRY(resolve_published(resolved, arena, repo, policy,
+                              &(struct rev){rev->name, rev->hash, ""}, err));
+    if (visible) {
+        TRY(rev_resolve(resolved, arena, repo, rev, err));
+        TRY(ref_is_published(&visible, repo, &resolved->commit.link.id, err));
+    }
+    return visible ? OK : error_set(err, ERR_NO_REF, "hidden");
+}
+
+enum err access_resolve(struct resolved *resolved, struct arena *arena, struct gate *gate,
+                        const struct caller *caller, const char *rev, struct error *err)
+{
+    struct rev parsed;
+    struct rules rules;
+
+    TRY(rev_parse(&parsed, arena, rev, err));
+    /* The default branch is either protected or in a catalog that hides nothing. */
+    bool is_default_head =
+        parsed.name && strcmp(parsed.name, REF_DEFAULT) == 0 && !parsed.hash && !*parsed.steps;
+    if (access_sees_staged(caller) || is_default_head)
+        return rev_resolve(resolved, arena, gate->repo, &parsed, err);
+    TRY(rules_load(&rules, arena, gate->repo, err));
+    if (!rules.policy.exists)
+        return rev_resolve(resolved, arena, gate->repo, &parsed, err);
+
+    enum err result = resolve_published(resolved, arena, gate->repo, &rules.policy, &parsed, err);
+    if (result == ERR_NO_REF || result == ERR_INVALID)
+        return error_set(err, ERR_NO_REF, "no published ref or commit is called '%s'", rev);
+    return result;
+}
+
+enum err access_view(struct draft **view, struct resolved *resolved, struct arena *arena,
+                     struct gate *gate, const struct caller *caller, const char *rev,
+                     struct error *err)
+{
+    if (!resolved)
+        resolved = arena_new(arena, struct resolved);
+    TRY_ALLOC(resolved);
+    TRY(access_resolve(resolved, arena, gate, caller, rev, err));
+    return draft_open(view, arena, gate->repo, &resolved->commit, err);
+}
+
+enum err access_refs(ref_list *refs, struct arena *arena, struct gate *gate,
+                     const struct caller *caller, const char *after, size_t limit,
+                     struct error *err)
+{
+    struct rules rules;
+    ref_list all = {0};
+
+    if (access_sees_staged(caller))
+        return ref_read_all(refs, arena, gate->repo, after, limit, err);
+    *refs = (ref_list){0};
+    TRY(rules_load(&rules, arena, gate->repo, err));
+    TRY(ref_read_all(&all, arena, gate->repo, after, 0, err));
+    VEC_EACH(ref, &all) {
+        bool visible;
+        TRY(reader_sees_ref(&visible, gate->repo, &rules.policy, ref, err));
+        if (visible && (limit == 0 || refs->count < limit))
+            TRY_ALLOC(VEC_PUSH(arena, refs, *ref));
+    }
+    return OK;
+}
+
+enum err access_require_owner(struct gate *gate, const struct caller *caller, const char *to_do,
+                              struct error *err)
+{
+    ARENA(scratch);
+    struct rules rules;
+
+    TRY(rules_load(&rules, &scratch, gate->repo, err));
+    return rules_require_owner(&rules, caller, to_do, err);
+}

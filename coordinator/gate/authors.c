@@ -1,0 +1,132 @@
+/* Who wrote a change, and whether the policy's `writers` lets them. */
+#include "coordinator/gate/passage.h"
+
+#include "base/name.h"
+#include "base/text.h"
+
+enum err authors_of(text_list *authors, struct arena *arena, struct repo *repo,
+                    const struct link *source, const struct link *target, struct error *err)
+{
+    ARENA(walk);
+    link_list commits = {0};
+
+    *authors = (text_list){0};
+    TRY(merge_exclusive(&commits, &walk, repo, source, target, err));
+    VEC_EACH(link, &commits) {
+        ARENA(scratch);
+        struct commit commit;
+        TRY(commit_read(&commit, &scratch, repo, link, err));
+        if (text_list_has(authors, commit.author))
+            continue;
+        const char *author = arena_strdup(arena, commit.author);
+        TRY_ALLOC(author && VEC_PUSH(arena, authors, author));
+    }
+    return OK;
+}
+
+/* Merging a branch as it stands writes nothing; anything else is the caller's own work. */
+static bool caller_wrote(const struct proposal *proposal)
+{
+    return !proposal->source_is_parent || proposal->choices.count > 0;
+}
+
+enum err authors_find(struct passage *passage, struct error *err)
+{
+    const struct proposal *proposal = passage->proposal;
+
+    if (proposal->source_is_parent)
+        TRY(authors_of(&passage->authors, passage->arena, passage->gate->repo,
+                       &proposal->source->commit.link, &passage->verdict->target, err));
+    if (caller_wrote(proposal) || passage->authors.count == 0)
+        TRY_ALLOC(VEC_PUSH(passage->arena, &passage->authors, proposal->caller->user));
+    text_list_sort_unique(&passage->authors);
+    return OK;
+}
+
+static enum err value_at(struct slice *value, struct commit *commit, struct arena *arena,
+                         struct repo *repo, const struct link *link, const char *key,
+                         struct error *err)
+{
+    TRY(commit_read(commit, arena, repo, link, err));
+    return tree_get(value, arena, repo, &commit->tree, key, err);
+}
+
+/* A commit wrote a key unless it took the value from the branch that it was on, or from a published
+ * commit that it merged. Taking it from another work branch is a choice, and so a write. */
+static enum err add_if_wrote(text_list *users, const struct passage *passage,
+                             const struct link *link, const char *key, struct error *err)
+{
+    ARENA(scratch);
+    struct repo *repo = passage->gate->repo;
+    struct commit commit, parent;
+    struct slice value, inherited;
+
+    TRY(value_at(&value, &commit, &scratch, repo, link, key, err));
+    for (size_t i = 0; i < commit.parent_count; i++) {
+        bool trusted = i == 0;
+        if (!trusted)
+            TRY(ref_is_published(&trusted, repo, &commit.parents[i].id, err));
+        TRY(value_at(&inherited, &parent, &scratch, repo, &commit.parents[i], key, err));
+        if (trusted && slice_equal(value, inherited))
+            return OK;
+    }
+    const char *author = arena_strdup(passage->arena, commit.author);
+    TRY_ALLOC(author && VEC_PUSH(passage->arena, users, author));
+    return OK;
+}
+
+static enum err writers_of(text_list *users, const struct passage *passage, const char *key,
+                           struct error *err)
+{
+    const struct proposal *proposal = passage->proposal;
+    ARENA(walk);
+    link_list commits = {0};
+
+    if (proposal->source_is_parent)
+        TRY(merge_exclusive(&commits, &walk, passage->gate->repo, &proposal->source->commit.link,
+                            &passage->verdict->target, err));
+    VEC_EACH(link, &commits)
+        TRY(add_if_wrote(users, passage, link, key, err));
+    if (caller_wrote(proposal))
+        TRY_ALLOC(VEC_PUSH(passage->arena, users, proposal->caller->user));
+    text_list_sort_unique(users);
+    /* The target renamed the table, so the branch wrote it under another name. */
+    if (users->count == 0)
+        *users = passage->authors;
+    return OK;
+}
+
+static enum err check_table(struct passage *passage, const char *key, const char *table,
+                            struct error *err)
+{
+    text_list users = {0};
+
+    TRY(writers_of(&users, passage, key, err));
+    VEC_EACH(user, &users)
+        if (!policy_may_write(&passage->rules.policy, table, *user))
+            return error_set(
+                err, ERR_FORBIDDEN,
+                "'%s' changed %s, and the policy's `writers` does not list that user for it", *user,
+                table);
+    json_object_set_new(passage->writers, table, json_text_array(&users));
+    return OK;
+}
+
+enum err authors_check_writers(struct passage *passage, struct error *err)
+{
+    passage->writers = json_adopt(passage->arena, json_object());
+    TRY_ALLOC(passage->writers);
+    if (!passage->is_protected || passage_is_owners_rollback(passage))
+        return OK;
+    VEC_EACH(change, &passage->verdict->changes) {
+        BUF(written);
+        name_add_written(&written, key_name(change->key));
+        TRY(buf_check(&written, err));
+        const char *table = buf_text(&written);
+        if (key_kind(change->key) == KEY_CONTENT &&
+            policy_limits_writers(&passage->rules.policy, table) &&
+            !text_list_has(&passage->maintenance, table))
+            TRY(check_table(passage, change->key, table, err));
+    }
+    return OK;
+}

@@ -1,0 +1,25 @@
+/* What is stored about a work branch beside its ref. */
+#pragma once
+
+#include "coordinator/gate/internal.h"
+
+/* Zero for a branch of which nothing is known. */
+struct branch_note {
+    text_list expect, shared;
+    const char *window;
+    const char *quarantine; /* why the audit of `quarantined_head` failed */
+    struct oid quarantined_head;
+};
+
+enum err branch_note_read(struct branch_note *note, struct arena *arena, struct kv *kv,
+                          const char *branch, struct error *err) MUST_CHECK;
+enum err branch_note_write(struct kv *txn, const char *branch, const struct branch_note *note,
+                           struct error *err) MUST_CHECK;
+/* Marks the branch while it stays at `head`; a NULL reason lifts the mark. */
+enum err branch_note_quarantine(struct repo *txn, const char *branch, const struct oid *head,
+                                const char *reason, struct error *err) MUST_CHECK;
+
+enum err branch_note_decode(struct branch_note *note, struct arena *arena, const json_t *record,
+                            struct error *err) MUST_CHECK;
+/* A new reference. */
+json_t *branch_note_json(const struct branch_note *note);

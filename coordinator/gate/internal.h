@@ -1,0 +1,43 @@
+/* What the gate's own files share. */
+#pragma once
+
+#include "coordinator/gate/gate.h"
+#include "coordinator/gate/queue.h"
+#include "vcs/key.h"
+
+#define POLICY_KEY ((const char[]){KEY_POLICY, 0})
+
+struct jobs;
+
+struct gate {
+    struct repo *repo;
+    struct catalog *catalog;
+    struct auditor *auditor;
+    struct auth *auth;
+    struct events *events;
+    struct queue *queue;
+    struct jobs *jobs;
+};
+
+enum err jobs_open(struct jobs **jobs, struct error *err) MUST_CHECK;
+void jobs_stop(struct jobs *jobs);
+void jobs_close(struct jobs *jobs);
+/* `job` may be NULL. */
+void job_progress(struct job *job, size_t done, size_t total, const char *doing);
+
+/* The commit at the head of a ref. */
+enum err gate_read_head(struct ref *ref, struct commit *head, struct arena *arena,
+                        struct repo *repo, const char *name, struct error *err) MUST_CHECK;
+/* An attempt on `head`, with nothing in it yet. */
+enum err gate_begin_attempt(struct attempt *attempt, struct arena *arena, struct repo *repo,
+                            const struct commit *head, struct error *err) MUST_CHECK;
+
+/* JSON records beside the graph. An absent record is NULL; storing NULL is an allocation failure.
+ */
+enum err stored_get(json_t **record, struct arena *arena, struct kv *kv, enum kv_table table,
+                    struct slice key, struct error *err) MUST_CHECK;
+enum err stored_put(struct kv *kv, enum kv_table table, struct slice key, const json_t *record,
+                    struct error *err) MUST_CHECK;
+/* New references: the text, or null for a zero id or time. */
+json_t *json_oid(const struct oid *id);
+json_t *json_time(int64_t time_us);

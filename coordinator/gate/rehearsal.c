@@ -1,0 +1,62 @@
+#include "coordinator/gate/passage.h"
+
+static bool nobody_may_report(const char *check, const char *user, void *context)
+{
+    (void)check;
+    (void)user;
+    (void)context;
+    return false;
+}
+
+static enum err merge_together(struct attempt *attempt, struct arena *arena,
+                               const struct passage *passage, const struct link *sources,
+                               size_t count, struct error *err)
+{
+    const struct commit *head = draft_base(passage->attempt.draft);
+    struct gate *gate = passage->gate;
+
+    TRY(gate_begin_attempt(attempt, arena, gate->repo, head, err));
+    attempt->options.publishing = true;
+    for (size_t i = 0; i < count && attempt->notes->conflicts.count == 0; i++) {
+        struct merge_plan plan;
+        TRY(merge_plan(&plan, arena, gate->repo, &sources[i], &head->link, err));
+        TRY(gate_apply_plan(gate, attempt, &plan, err));
+    }
+    return OK;
+}
+
+static bool pass_together(const struct passage *passage, const struct link *sources, size_t count)
+{
+    ARENA(arena);
+    ERROR(ignored);
+    struct attempt attempt;
+    struct audit_report report = {0};
+    struct audit_request request = {.target = passage->proposal->branch,
+                                    .may_report = nobody_may_report,
+                                    .cancel = passage->proposal->cancel};
+
+    if (merge_together(&attempt, &arena, passage, sources, count, &ignored) != OK ||
+        attempt.notes->conflicts.count > 0)
+        return false;
+    request.candidate = attempt.draft;
+    return audit_run(&report, &arena, passage->gate->auditor, &request, &ignored) == OK &&
+           report_count_blocking(&report) == 0;
+}
+
+void rehearse(const struct passage *passage, struct ticket *ticket)
+{
+    ARENA(scratch);
+    ERROR(ignored);
+    link_list sources;
+
+    if (queue_batch(&sources, &scratch, ticket, &ignored) != OK)
+        return;
+    /* Halving leaves a bad release, in the end, first in line and alone. */
+    for (size_t count = sources.count; count > 1; count /= 2) {
+        job_progress(passage->proposal->job, 0, 0, "auditing the waiting releases together");
+        if (pass_together(passage, sources.items, count)) {
+            queue_mark_rehearsed(ticket, sources.items, count);
+            return;
+        }
+    }
+}
