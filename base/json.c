@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/clock.h"
 #include "base/mem.h"
 #include "base/text.h"
 
@@ -221,4 +222,14 @@ enum err json_get_texts(text_list *texts, struct arena *arena, const json_t *obj
         TRY_ALLOC(VEC_PUSH(arena, texts, text));
     }
     return OK;
+}
+
+json_t *json_oid(const struct oid *id)
+{
+    return oid_is_zero(id) ? json_null() : json_text(oid_hex(id).text);
+}
+
+json_t *json_time(int64_t time_us)
+{
+    return time_us == 0 ? json_null() : json_text(clock_format(time_us).text);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/oid.h"
 
 #include <jansson.h>
 
@@ -27,6 +28,9 @@ void json_add_quoted(struct buf *out, const char *text);
 /* A new string that repairs bad UTF-8, where json_string() would yield NULL; null for NULL. */
 json_t *json_text(const char *text);
 json_t *json_text_array(const text_list *texts);
+/* In hex, and in RFC 3339; each is null for zero. */
+json_t *json_oid(const struct oid *id);
+json_t *json_time(int64_t time_us);
 
 /* A member's text, or NULL if it is absent or no string. */
 const char *json_text_at(const json_t *object, const char *key);

@@ -103,3 +103,5 @@ json_t *verdict_json(const struct verdict *verdict);
 /* A new reference: {kind: table|view|namespace|other|contract|policy|key, name, change: added|
  * changed|removed}; null for a derived key, which users never see. */
 json_t *change_json(const struct change *change);
+/* An array of those that users see. */
+json_t *changes_json(const change_list *changes);

@@ -38,6 +38,3 @@ enum err stored_get(json_t **record, struct arena *arena, struct kv *kv, enum kv
                     struct slice key, struct error *err) MUST_CHECK;
 enum err stored_put(struct kv *kv, enum kv_table table, struct slice key, const json_t *record,
                     struct error *err) MUST_CHECK;
-/* New references: the text, or null for a zero id or time. */
-json_t *json_oid(const struct oid *id);
-json_t *json_time(int64_t time_us);

@@ -1,7 +1,5 @@
 #include "coordinator/gate/internal.h"
 
-#include "base/clock.h"
-
 enum err stored_get(json_t **record, struct arena *arena, struct kv *kv, enum kv_table table,
                     struct slice key, struct error *err)
 {
@@ -19,14 +17,4 @@ enum err stored_put(struct kv *kv, enum kv_table table, struct slice key, const 
 
     TRY(json_write(&value, record, err));
     return kv_put(kv, table, key, buf_slice(&value), err);
-}
-
-json_t *json_oid(const struct oid *id)
-{
-    return oid_is_zero(id) ? json_null() : json_text(oid_hex(id).text);
-}
-
-json_t *json_time(int64_t time_us)
-{
-    return time_us == 0 ? json_null() : json_text(clock_format(time_us).text);
 }

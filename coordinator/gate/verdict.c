@@ -48,7 +48,7 @@ json_t *change_json(const struct change *change)
                      change->before.data ? how : "added");
 }
 
-static json_t *changes_json(const change_list *changes)
+json_t *changes_json(const change_list *changes)
 {
     json_t *array = json_array();
 

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 const struct api *const server_apis[] = {
-    &iceberg_api,
-    &weir_api,
-    &status_api, /* last: its base fits every path */
+    &iceberg_api, &iceberg_api, &nessie_api,
+    &weir_api,    &status_api, /* last: its base fits every path */
     NULL,
 };
 

@@ -12,7 +12,7 @@ weir_handler weir_get_server, weir_get_openapi;
 weir_handler weir_list_refs, weir_create_ref, weir_restore_ref, weir_share_ref;
 
 /* history.c */
-weir_handler weir_get_commit, weir_get_diff, weir_get_bundle;
+weir_handler weir_get_commit, weir_get_diff;
 
 /* rules.c */
 weir_handler weir_get_contracts, weir_put_contracts, weir_delete_contract;

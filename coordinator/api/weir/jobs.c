@@ -13,15 +13,11 @@ enum { MOST_WAIT_MS = 600000, USUAL_JOBS = 100, MOST_JOBS = 10000 };
 
 static enum err read_action(enum release_action *action, const json_t *body, struct error *err)
 {
-    static const char *const words[] = {
-        [RELEASE_PUBLISH] = "publish",         [RELEASE_MERGE] = "merge",
-        [RELEASE_CHERRY_PICK] = "cherry-pick", [RELEASE_REVERT] = "revert",
-        [RELEASE_RESTORE] = "restore",         [RELEASE_PROMOTE] = "promote"};
     const char *word;
 
     TRY(json_get_text(&word, body, "action", JSON_REQUIRED, err));
-    for (*action = 0; *action < COUNT_OF(words); ++*action)
-        if (strcasecmp(word, words[*action]) == 0)
+    for (*action = 0; *action <= RELEASE_PROMOTE; ++*action)
+        if (strcasecmp(word, release_action_name(*action)) == 0)
             return OK;
     return error_set(err, ERR_INVALID,
                      "'action' must be publish, merge, cherry-pick, revert, restore or promote, "
@@ -56,7 +52,7 @@ static enum err read_release(struct release *release, struct request *request, s
 
     TRY(input_body(&body, request, err, "action", "source", "target", "message", "expect_hash",
                    "tables", "staged", "take", "waive", "allow_empty", "keep_history", "dry_run",
-                   "scan"));
+                   "scan", "quiet"));
     TRY(read_action(&release->action, body, err));
     TRY(json_get_text(&release->source, body, "source", JSON_REQUIRED, err));
     TRY(json_get_text(&release->target, body, "target", JSON_OPTIONAL, err));
@@ -69,6 +65,7 @@ static enum err read_release(struct release *release, struct request *request, s
     TRY(json_get_bool(&release->allow_empty, body, "allow_empty", JSON_OPTIONAL, err));
     TRY(json_get_bool(&release->keep_history, body, "keep_history", JSON_OPTIONAL, err));
     TRY(json_get_bool(&release->dry_run, body, "dry_run", JSON_OPTIONAL, err));
+    TRY(json_get_bool(&release->quiet, body, "quiet", JSON_OPTIONAL, err));
     return json_get_bool(&release->scan, body, "scan", JSON_OPTIONAL, err);
 }
 

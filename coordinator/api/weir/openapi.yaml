@@ -490,7 +490,7 @@ components:
         type: object
         required: [kind, name, change]
         properties:
-          kind: {enum: [table, view, namespace, content, contract, policy, key]}
+          kind: {enum: [table, view, namespace, other, contract, policy, key]}
           name: {type: string}
           change: {enum: [added, changed, removed]}
           stats: {type: [object, "null"], description: Of a table in a diff.}
@@ -535,6 +535,7 @@ components:
         staged: {type: string, description: "For promote: a table branch, snapshot id or wap.id."}
         take: {type: object, additionalProperties: {enum: [source, target]}}
         waive: {type: string, description: An owner's reason to pass what blocks.}
+        quiet: {type: boolean, description: Send no alert if the audit fails.}
         allow_empty: {type: boolean}
         keep_history: {type: boolean}
         scan: {type: boolean, description: Trust no statistics and no stored result.}

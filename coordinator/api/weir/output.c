@@ -1,6 +1,5 @@
 #include "coordinator/api/weir/output.h"
 
-#include "base/clock.h"
 #include "base/name.h"
 
 json_t *output_commit(const struct verdict *verdict)
@@ -16,9 +15,4 @@ json_t *output_tables(struct arena *arena, const text_list *names)
     VEC_EACH(name, names)
         json_array_append_new(list, json_text(name_written(arena, *name)));
     return list;
-}
-
-json_t *output_time(int64_t time_us)
-{
-    return time_us ? json_string(clock_format(time_us).text) : json_null();
 }

@@ -7,5 +7,3 @@
 json_t *output_commit(const struct verdict *verdict);
 /* The written forms of names (base/name.h). */
 json_t *output_tables(struct arena *arena, const text_list *names);
-/* RFC 3339, or null for 0. */
-json_t *output_time(int64_t time_us);

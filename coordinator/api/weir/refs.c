@@ -13,7 +13,7 @@ static enum err describe(json_t **shown, struct request *request, const struct r
     struct branch_info info = {0};
 
     TRY(branch_describe(&info, request->arena, request->services->gate, ref, err));
-    /* A reader can see a new work branch that is still at a published commit, but not its plans. */
+    /* Even of a protected branch, these can speak of what is staged. */
     if (!access_sees_staged(&request->caller))
         info = (struct branch_info){.is_protected = info.is_protected};
     // clang-format off

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "coordinator/api/weir/handlers.h"
 #include "coordinator/api/weir/input.h"
-#include "coordinator/api/weir/output.h"
 #include "coordinator/auth/auth.h"
 
 #define LONGEST_LIFE_US (36500 * DAY_US)
@@ -31,8 +30,8 @@ static json_t *token_json(const struct token *token)
                      "user", token->caller.user,
                      "role", role_name(token->caller.role),
                      "branch", json_text(token->caller.only_branch),
-                     "created", output_time(token->created_us),
-                     "expires", output_time(token->caller.expires_us),
+                     "created", json_time(token->created_us),
+                     "expires", json_time(token->caller.expires_us),
                      "token", token->secret);
     // clang-format on
 }
@@ -57,8 +56,8 @@ enum err weir_list_users(struct request *request, struct error *err)
     VEC_EACH(user, &users)
         json_array_append_new(list, json_pack("{ss ss so so}", "name", user->name, "role",
                                               role_name(user->role), "created",
-                                              output_time(user->created_us), "revoked",
-                                              output_time(user->revoked_us)));
+                                              json_time(user->created_us), "revoked",
+                                              json_time(user->revoked_us)));
     return reply_json(request, 200, json_pack("{sO}", "users", list), err);
 }
 

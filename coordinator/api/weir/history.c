@@ -1,0 +1,123 @@
+/* Commits and the differences between them, with what Nessie's log and diff leave out. */
+#include "base/name.h"
+#include "coordinator/api/weir/handlers.h"
+#include "coordinator/api/weir/input.h"
+#include "vcs/key.h"
+
+static enum err resolve(struct commit *commit, struct request *request, const char *rev,
+                        struct error *err)
+{
+    struct resolved resolved;
+
+    TRY(access_resolve(&resolved, request->arena, request->services->gate, &request->caller,
+                       rev ? rev : REF_DEFAULT, err));
+    *commit = resolved.commit;
+    return OK;
+}
+
+static json_t *parents_json(const struct commit *commit, const struct caller *caller)
+{
+    json_t *parents = json_array();
+
+    for (size_t i = 0; i < commit->parent_count && (i == 0 || access_sees_staged(caller)); i++)
+        json_array_append_new(parents, json_oid(&commit->parents[i].id));
+    return parents;
+}
+
+static json_t *properties_json(const struct commit *commit)
+{
+    json_t *properties = json_object();
+
+    VEC_EACH(property, &commit->properties)
+        if (!json_object_get(properties, property->key))
+            json_object_set_new(properties, property->key, json_text(property->value));
+    return properties;
+}
+
+static enum err read_changes(change_list *changes, struct arena *arena, struct repo *repo,
+                             const struct commit *commit, struct error *err)
+{
+    struct commit parent;
+
+    if (commit->parent_count == 0)
+        return OK;
+    TRY(commit_read(&parent, arena, repo, &commit->parents[0], err));
+    return tree_diff(changes, arena, repo, &parent.tree, &commit->tree, NULL, err);
+}
+
+enum err weir_get_commit(struct request *request, struct error *err)
+{
+    struct repo *repo = request->services->repo;
+    struct commit commit;
+    change_list changes = {0};
+    struct slice stored;
+    json_t *receipt = NULL;
+
+    TRY(resolve(&commit, request, request_query(request, "ref"), err));
+    TRY(read_changes(&changes, request->arena, repo, &commit, err));
+    TRY(commit_receipt(&stored, request->arena, repo, &commit, err));
+    if (stored.data)
+        TRY(json_read(&receipt, request->arena, stored, err));
+    // clang-format off
+    json_t *shown = json_pack("{so so so so so so so so sO?}",
+                              "hash", json_oid(&commit.link.id),
+                              "parents", parents_json(&commit, &request->caller),
+                              "author", json_text(commit.author),
+                              "time", json_time(commit.time_us),
+                              "message", json_text(commit.message),
+                              "properties", properties_json(&commit),
+                              "key_id", json_oid(&commit.key_id),
+                              "changes", changes_json(&changes),
+                              "receipt", receipt);
+    // clang-format on
+    return reply_json(request, 200, shown, err);
+}
+
+/* Reads that one key, so its cost does not follow the rest of the difference. */
+static enum err diff_table(change_list *changes, struct request *request, const struct commit *from,
+                           const struct commit *to, const char *table, struct error *err)
+{
+    struct arena *arena = request->arena;
+    struct repo *repo = request->services->repo;
+    struct change change;
+
+    TRY_ALLOC(change.key = key_make(arena, KEY_CONTENT, table));
+    TRY(tree_get(&change.before, arena, repo, &from->tree, change.key, err));
+    TRY(tree_get(&change.after, arena, repo, &to->tree, change.key, err));
+    if (!change.before.data && !change.after.data)
+        return error_set(err, ERR_NO_TABLE, "neither side has a table %s",
+                         name_written(arena, table));
+    if (!slice_equal(change.before, change.after))
+        TRY_ALLOC(VEC_PUSH(arena, changes, change));
+    return OK;
+}
+
+static enum err resolve_required(struct commit *commit, struct request *request, const char *name,
+                                 struct error *err)
+{
+    const char *rev;
+
+    TRY(input_required(&rev, request, name, err));
+    return resolve(commit, request, rev, err);
+}
+
+enum err weir_get_diff(struct request *request, struct error *err)
+{
+    struct commit from;
+    struct commit to;
+    const char *table;
+    change_list changes = {0};
+
+    TRY(resolve_required(&from, request, "from", err));
+    TRY(resolve_required(&to, request, "to", err));
+    TRY(input_table(&table, request, err));
+    if (table)
+        TRY(diff_table(&changes, request, &from, &to, table, err));
+    else
+        TRY(tree_diff(&changes, request->arena, request->services->repo, &from.tree, &to.tree, NULL,
+                      err));
+    return reply_json(request, 200,
+                      json_pack("{so so so}", "from", json_oid(&from.link.id), "to",
+                                json_oid(&to.link.id), "changes", changes_json(&changes)),
+                      err);
+}
