@@ -35,14 +35,23 @@ static const char *listed(struct draft *draft, struct listing listing)
 static void a_value_reads_back(void **state)
 {
     struct graph *graph = *state;
-    struct content table = {CONTENT_TABLE, "id", "file:/x", oid_of(slice_text("x")), INT64_MAX, 1, -1, 3, json_adopt(&graph->arena, json_pack("{ss}", "a", "b"))};
+    struct content table = {CONTENT_TABLE,
+                            "id",
+                            "file:/x",
+                            oid_of(slice_text("x")),
+                            INT64_MAX,
+                            1,
+                            -1,
+                            3,
+                            json_adopt(&graph->arena, json_pack("{ss}", "a", "b"))};
     struct content read;
     struct slice value;
 
     assert_ok(content_encode(&value, &graph->arena, &table, &err));
     assert_ok(content_decode(&read, &graph->arena, value, &err));
     assert_string_equal(read.location, table.location);
-    assert_true(oid_equal(&read.hash, &table.hash) && read.snapshot_id == INT64_MAX && read.spec_id == -1);
+    assert_true(oid_equal(&read.hash, &table.hash) && read.snapshot_id == INT64_MAX &&
+                read.spec_id == -1);
     assert_true(json_equal(read.extra, table.extra));
     value.size--;
     assert_fails(content_decode(&read, &graph->arena, value, &err), ERR_CORRUPT, "table");
@@ -61,27 +70,33 @@ static void listing_passes_over_grandchildren(void **state)
     put(draft, "a" S "n x", CONTENT_TABLE);
     put(draft, "a" S "v", CONTENT_VIEW);
 
-    assert_string_equal(listed(draft, (struct listing){"", CONTENT_NAMESPACE, NULL, 0}), "a;a b;a!;b;");
+    assert_string_equal(listed(draft, (struct listing){"", CONTENT_NAMESPACE, NULL, 0}),
+                        "a;a b;a!;b;");
     assert_string_equal(listed(draft, (struct listing){"", CONTENT_NAMESPACE, "a", 2}), "a b;a!;");
     assert_string_equal(listed(draft, (struct listing){"a", CONTENT_TABLE, NULL, 0}), "n x;");
     assert_string_equal(listed(draft, (struct listing){"a", CONTENT_VIEW, NULL, 0}), "v;");
-    assert_int_equal(strlen(listed(draft, (struct listing){"a" S "n", CONTENT_TABLE, NULL, 0})), 300 * strlen("t000;"));
+    assert_int_equal(strlen(listed(draft, (struct listing){"a" S "n", CONTENT_TABLE, NULL, 0})),
+                     300 * strlen("t000;"));
 }
 
 static void names_stay_unique_and_inside_namespaces(void **state)
 {
     struct draft *draft = empty_draft(*state);
 
-    assert_fails(namespace_create(draft, "a" S "b", NULL, &err), ERR_NO_NAMESPACE, "does not exist: a");
+    assert_fails(namespace_create(draft, "a" S "b", NULL, &err), ERR_NO_NAMESPACE,
+                 "does not exist: a");
     assert_ok(namespace_create(draft, "a", NULL, &err));
     put(draft, "a" S "t", CONTENT_TABLE);
     put(draft, "a" S "v", CONTENT_VIEW);
-    assert_fails(namespace_create(draft, "a" S "t", NULL, &err), ERR_EXISTS, "Table with same name");
+    assert_fails(namespace_create(draft, "a" S "t", NULL, &err), ERR_EXISTS,
+                 "Table with same name");
     assert_fails(namespace_create(draft, "a" S "t" S "x", NULL, &err), ERR_NO_NAMESPACE, "a.t");
     assert_fails(catalog_drop(draft, "a", CONTENT_NAMESPACE, &err), ERR_NOT_EMPTY, "holds a.t");
     assert_fails(catalog_drop(draft, "a" S "v", CONTENT_TABLE, &err), ERR_NO_TABLE, "a.v");
-    assert_fails(catalog_rename(draft, "a" S "t", "a" S "v", CONTENT_TABLE, &err), ERR_EXISTS, "View already exists");
-    assert_fails(catalog_rename(draft, "a" S "t", "b" S "t", CONTENT_TABLE, &err), ERR_NO_NAMESPACE, "b");
+    assert_fails(catalog_rename(draft, "a" S "t", "a" S "v", CONTENT_TABLE, &err), ERR_EXISTS,
+                 "View already exists");
+    assert_fails(catalog_rename(draft, "a" S "t", "b" S "t", CONTENT_TABLE, &err), ERR_NO_NAMESPACE,
+                 "b");
     assert_ok(catalog_rename(draft, "a" S "t", "a" S "u", CONTENT_TABLE, &err));
     assert_string_equal(listed(draft, (struct listing){"a", CONTENT_TABLE, NULL, 0}), "u;");
 }

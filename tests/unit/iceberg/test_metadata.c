@@ -1,5 +1,6 @@
 #include "base/fault.h"
 #include "base/mem.h"
+#include "base/text.h"
 #include "storage/iceberg/metadata.h"
 #include "tests/unit/support.h"
 
@@ -26,11 +27,16 @@ static json_t *parsed(const char *text)
     return json;
 }
 
-#define COLUMNS "[{'id':7,'name':'id','required':true,'type':'long'},{'id':3,'name':'at','required':false,'type':'timestamp'}]"
+#define COLUMNS                                                                                    \
+    "[{'id':7,'name':'id','required':true,'type':'long'},{'id':3,'name':'at','required':false,'"   \
+    "type':'timestamp'}]"
 
 static const struct table_metadata *create(int version)
 {
-    const char *request = arena_printf(&arena, "{'schema':{'type':'struct','fields':" COLUMNS "},'properties':{'format-version':'%d'}}", version);
+    const char *request = arena_printf(&arena,
+                                       "{'schema':{'type':'struct','fields':" COLUMNS
+                                       "},'properties':{'format-version':'%d'}}",
+                                       version);
     const struct table_metadata *made;
     struct metadata_builder *builder;
 
@@ -39,14 +45,15 @@ static const struct table_metadata *create(int version)
     return made;
 }
 
-static enum err try_update(const struct table_metadata **made, const struct table_metadata *base, json_t *updates)
+static enum err try_update(const struct table_metadata **made, const struct table_metadata *base,
+                           json_t *updates)
 {
     struct metadata_builder *builder;
 
     TRY(metadata_edit(&builder, &arena, base, NOW, &err));
     for (size_t i = 0; i < json_array_size(updates); i++)
         TRY(metadata_apply(builder, json_array_get(updates, i), &err));
-    return metadata_finish(made, builder, base->metadata_log.count % 2 ? "file:/w/t/a.json" : "file:/w/t/b.json", &err);
+    return metadata_finish(made, builder, text_equal(base->file, "a") ? "b" : "a", &err);
 }
 
 /* Also proves that the text reads back as what the builder says it is. */
@@ -68,9 +75,12 @@ static const struct table_metadata *update(const struct table_metadata *base, co
 
 static const char *append(int id, int parent)
 {
-    return arena_printf(&arena,
-        "{'action':'add-snapshot','snapshot':{'snapshot-id':%d,'parent-snapshot-id':%d,'sequence-number':%d,'timestamp-ms':%d,"
-        "'manifest-list':'l%d','summary':{'operation':'append','odd':'],\\\\'},'first-row-id':%d,'added-rows':10}},"
+    return arena_printf(
+        &arena,
+        "{'action':'add-snapshot','snapshot':{'snapshot-id':%d,'parent-snapshot-id':%d,'sequence-"
+        "number':%d,'timestamp-ms':%d,"
+        "'manifest-list':'l%d','summary':{'operation':'append','odd':'],\\\\'},'first-row-id':%d,'"
+        "added-rows':10}},"
         "{'action':'set-snapshot-ref','ref-name':'main','type':'branch','snapshot-id':%d}",
         id, parent, id, id * 10, id, (id - 1) * 10, id);
 }
@@ -80,7 +90,8 @@ static const struct table_metadata *with_snapshots(int version, int count)
     const struct table_metadata *table = create(version);
 
     for (int id = 1; id <= count; id++)
-        table = update(table, arena_printf(&arena, "[%s]", append(id, id > 1 ? id - 1 : NO_SNAPSHOT)));
+        table =
+            update(table, arena_printf(&arena, "[%s]", append(id, id > 1 ? id - 1 : NO_SNAPSHOT)));
     return table;
 }
 
@@ -88,13 +99,16 @@ static void create_numbers_each_level_before_the_next(void **state)
 {
     const struct table_metadata *table;
     struct metadata_builder *builder;
-    json_t *request = parsed(
-        "{'schema':{'type':'struct','identifier-field-ids':[40],'fields':["
-        "{'id':10,'name':'m','required':false,'type':{'type':'map','key-id':11,'key':'string','value-id':12,'value-required':false,"
-        "'value':{'type':'list','element-id':13,'element-required':true,'element':'decimal(9, 2)'}}},"
-        "{'id':40,'name':'day','required':true,'type':'date'}]},"
-        "'partition-spec':{'fields':[{'source-id':40,'field-id':1007,'name':'b','transform':'bucket[4]'}]},"
-        "'write-order':{'order-id':9,'fields':[{'source-id':40,'transform':'identity','direction':'asc','null-order':'nulls-last'}]}}");
+    json_t *request = parsed("{'schema':{'type':'struct','identifier-field-ids':[40],'fields':["
+                             "{'id':10,'name':'m','required':false,'type':{'type':'map','key-id':"
+                             "11,'key':'string','value-id':12,'value-required':false,"
+                             "'value':{'type':'list','element-id':13,'element-required':true,'"
+                             "element':'decimal(9, 2)'}}},"
+                             "{'id':40,'name':'day','required':true,'type':'date'}]},"
+                             "'partition-spec':{'fields':[{'source-id':40,'field-id':1007,'name':'"
+                             "b','transform':'bucket[4]'}]},"
+                             "'write-order':{'order-id':9,'fields':[{'source-id':40,'transform':'"
+                             "identity','direction':'asc','null-order':'nulls-last'}]}}");
 
     (void)state;
     assert_ok(metadata_create(&builder, &arena, request, "file:/w/t//", NOW, &err));
@@ -104,7 +118,8 @@ static void create_numbers_each_level_before_the_next(void **state)
     assert_string_equal(schema_field(table->schema, 4)->name, "value");
     assert_int_equal(schema_field(table->schema, 5)->type.scale, 2);
     assert_int_equal(table->counters.last_column_id, 5);
-    assert_true(json_equal(json_object_get(table->schema->json, "identifier-field-ids"), parsed("[2]")));
+    assert_true(
+        json_equal(json_object_get(table->schema->json, "identifier-field-ids"), parsed("[2]")));
     assert_int_equal(table->spec->fields[0].id, 1000);
     assert_int_equal(table->spec->fields[0].source_id, 2);
     assert_int_equal(table->spec->fields[0].result.kind, TYPE_INT);
@@ -117,10 +132,16 @@ static void version_1_is_lifted_and_unknown_members_stay(void **state)
     json_t *written;
 
     (void)state;
-    assert_ok(metadata_parse(&table, &arena, "f", quoted(
-        "\xef\xbb\xbf{ 'format-version' : 1,\r\n'location':'/t','last-updated-ms':1,'last-column-id':7,'novel':{'a':[1]},"
-        "'schema':{'type':'struct','fields':" COLUMNS "},'partition-spec':[{'name':'d','transform':'day','source-id':3}],"
-        "'current-snapshot-id':9223372036854775807,'snapshots':[ {'snapshot-id':9223372036854775807,'timestamp-ms':1,'manifests':[],'later':true} ]}\n"), &err));
+    assert_ok(metadata_parse(
+        &table, &arena, "f",
+        quoted("\xef\xbb\xbf{ 'format-version' : "
+               "1,\r\n'location':'/t','last-updated-ms':1,'last-column-id':7,'novel':{'a':[1]},"
+               "'schema':{'type':'struct','fields':" COLUMNS
+               "},'partition-spec':[{'name':'d','transform':'day','source-id':3}],"
+               "'current-snapshot-id':9223372036854775807,'snapshots':[ "
+               "{'snapshot-id':9223372036854775807,'timestamp-ms':1,'manifests':[],'later':true} "
+               "]}\n"),
+        &err));
     assert_true(table->current->id == INT64_MAX);
     assert_null(table->current->manifest_list);
     assert_int_equal(table->counters.last_partition_id, 1000);
@@ -129,7 +150,8 @@ static void version_1_is_lifted_and_unknown_members_stay(void **state)
     table = update(table, "[{'action':'set-properties','updates':{'a':'b'}}]");
     assert_ok(json_read(&written, &arena, table->text, &err));
     assert_true(json_equal(json_object_get(written, "novel"), parsed("{'a':[1]}")));
-    assert_non_null(json_object_get(json_array_get(json_object_get(written, "snapshots"), 0), "later"));
+    assert_non_null(
+        json_object_get(json_array_get(json_object_get(written, "snapshots"), 0), "later"));
     assert_non_null(json_object_get(written, "schema"));
     assert_non_null(json_object_get(written, "partition-spec"));
     table = update(table, "[{'action':'upgrade-format-version','format-version':3}]");
@@ -141,9 +163,11 @@ static void version_1_is_lifted_and_unknown_members_stay(void **state)
 
 static void equal_definitions_keep_their_ids(void **state)
 {
-    const char *narrow = "[{'action':'add-schema','schema':{'schema-id':0,'fields':[{'id':1,'name':'id','required':true,'type':'long'}]}},"
+    const char *narrow = "[{'action':'add-schema','schema':{'schema-id':0,'fields':[{'id':1,'name':"
+                         "'id','required':true,'type':'long'}]}},"
                          "{'action':'set-current-schema','schema-id':-1},"
-                         "{'action':'add-spec','spec':{'fields':[{'source-id':1,'name':'id','transform':'identity'}]}},"
+                         "{'action':'add-spec','spec':{'fields':[{'source-id':1,'name':'id','"
+                         "transform':'identity'}]}},"
                          "{'action':'set-default-spec','spec-id':-1}]";
     const struct table_metadata *first = create(2);
     const struct table_metadata *table = update(update(first, narrow), narrow);
@@ -154,7 +178,8 @@ static void equal_definitions_keep_their_ids(void **state)
     assert_int_equal(table->counters.last_column_id, 2);
     assert_int_equal(table->specs.count, 2);
     assert_int_equal(table->spec->fields[0].id, 1000);
-    table = update(table, "[{'action':'remove-schemas','schema-ids':[0]},{'action':'remove-partition-specs','spec-ids':[0]}]");
+    table = update(table, "[{'action':'remove-schemas','schema-ids':[0]},{'action':'remove-"
+                          "partition-specs','spec-ids':[0]}]");
     assert_int_equal(table->schemas.count + table->specs.count, 2);
     assert_int_equal(json_array_size(json_object_get(first->head, "schemas")), 1);
 }
@@ -170,7 +195,8 @@ static void the_log_shows_only_what_readers_could_see(void **state)
     assert_int_equal(table->counters.next_row_id, 50);
     assert_int_equal(metadata_parent(table, table->current)->id, 4);
 
-    table = update(table, "[{'action':'set-snapshot-ref','ref-name':'main','type':'branch','snapshot-id':3}]");
+    table = update(
+        table, "[{'action':'set-snapshot-ref','ref-name':'main','type':'branch','snapshot-id':3}]");
     assert_int_equal(table->snapshot_log.items[4].timestamp_ms, NOW);
     table = update(table, arena_printf(&arena, "[%s]", append(6, 3)));
     assert_int_equal(table->snapshot_log.items[5].timestamp_ms, NOW);
@@ -178,12 +204,16 @@ static void the_log_shows_only_what_readers_could_see(void **state)
 
 static void expiry_takes_refs_statistics_and_earlier_log_entries(void **state)
 {
-    const struct table_metadata *table = update(with_snapshots(2, 4),
+    const struct table_metadata *table = update(
+        with_snapshots(2, 4),
         "[{'action':'set-snapshot-ref','ref-name':'old','type':'tag','snapshot-id':2},"
-        "{'action':'set-statistics','statistics':{'snapshot-id':2,'statistics-path':'s','file-size-in-bytes':1}},"
-        "{'action':'set-partition-statistics','partition-statistics':{'snapshot-id':3,'statistics-path':'p','file-size-in-bytes':1}},"
+        "{'action':'set-statistics','statistics':{'snapshot-id':2,'statistics-path':'s','file-size-"
+        "in-bytes':1}},"
+        "{'action':'set-partition-statistics','partition-statistics':{'snapshot-id':3,'statistics-"
+        "path':'p','file-size-in-bytes':1}},"
         "{'action':'set-properties','updates':{'write.metadata.previous-versions-max':'2'}}]");
-    const struct table_metadata *expired = update(table, "[{'action':'remove-snapshots','snapshot-ids':[2,99]}]");
+    const struct table_metadata *expired =
+        update(table, "[{'action':'remove-snapshots','snapshot-ids':[2,99]}]");
 
     (void)state;
     assert_int_equal(expired->snapshots.count, 3);
@@ -199,7 +229,8 @@ static void expiry_takes_refs_statistics_and_earlier_log_entries(void **state)
 
 static void encryption_keys_come_and_go(void **state)
 {
-    const char *add = "[{'action':'add-encryption-key','encryption-key':{'key-id':'k','encrypted-key-metadata':'AA=='}}]";
+    const char *add = "[{'action':'add-encryption-key','encryption-key':{'key-id':'k','encrypted-"
+                      "key-metadata':'AA=='}}]";
     const struct table_metadata *table = update(update(create(3), add), add);
 
     (void)state;
@@ -208,8 +239,11 @@ static void encryption_keys_come_and_go(void **state)
     assert_int_equal(json_array_size(json_object_get(table->head, "encryption-keys")), 0);
 }
 
-#define SNAPSHOT(members) "{'action':'add-snapshot','snapshot':{'timestamp-ms':1,'manifest-list':'l'," members "}}"
-#define FIELD(type) "{'action':'add-schema','schema':{'fields':[{'id':1,'name':'a','required':false,'type':" type "}]}}"
+#define SNAPSHOT(members)                                                                          \
+    "{'action':'add-snapshot','snapshot':{'timestamp-ms':1,'manifest-list':'l'," members "}}"
+#define FIELD(type)                                                                                \
+    "{'action':'add-schema','schema':{'fields':[{'id':1,'name':'a','required':false,'type':" type  \
+    "}]}}"
 
 static void bad_updates_name_their_cause(void **state)
 {
@@ -218,24 +252,41 @@ static void bad_updates_name_their_cause(void **state)
         enum err code;
         const char *update, *words;
     } cases[] = {
-        {2, ERR_CONFLICT, SNAPSHOT("'snapshot-id':9,'parent-snapshot-id':1,'sequence-number':2"), "sequence number 2"},
-        {3, ERR_CONFLICT, SNAPSHOT("'snapshot-id':9,'sequence-number':3,'first-row-id':19,'added-rows':1"), "first-row-id 19"},
+        {2, ERR_CONFLICT, SNAPSHOT("'snapshot-id':9,'parent-snapshot-id':1,'sequence-number':2"),
+         "sequence number 2"},
+        {3, ERR_CONFLICT,
+         SNAPSHOT("'snapshot-id':9,'sequence-number':3,'first-row-id':19,'added-rows':1"),
+         "first-row-id 19"},
         {3, ERR_INVALID, SNAPSHOT("'snapshot-id':9,'sequence-number':3"), "'first-row-id'"},
-        {3, ERR_INVALID, SNAPSHOT("'snapshot-id':9,'first-row-id':9223372036854775807,'added-rows':1"), "63 bits"},
+        {3, ERR_INVALID,
+         SNAPSHOT("'snapshot-id':9,'first-row-id':9223372036854775807,'added-rows':1"), "63 bits"},
         {2, ERR_INVALID, SNAPSHOT("'snapshot-id':2,'sequence-number':3"), "already has a snapshot"},
-        {2, ERR_INVALID, "{'action':'set-snapshot-ref','ref-name':'x','type':'branch','snapshot-id':9}", "unknown snapshot 9"},
-        {2, ERR_INVALID, "{'action':'set-snapshot-ref','ref-name':'main','type':'tag','snapshot-id':1}", "'tag'"},
+        {2, ERR_INVALID,
+         "{'action':'set-snapshot-ref','ref-name':'x','type':'branch','snapshot-id':9}",
+         "unknown snapshot 9"},
+        {2, ERR_INVALID,
+         "{'action':'set-snapshot-ref','ref-name':'main','type':'tag','snapshot-id':1}", "'tag'"},
         {2, ERR_INVALID, FIELD("'variant'"), "variant is not supported until v3"},
         {2, ERR_INVALID, FIELD("'decimal(39,0)'"), "not an Iceberg type"},
-        {2, ERR_INVALID, FIELD("{'type':'list','element-id':1,'element-required':true,'element':'int'}"), "two fields have the id 1"},
+        {2, ERR_INVALID,
+         FIELD("{'type':'list','element-id':1,'element-required':true,'element':'int'}"),
+         "two fields have the id 1"},
         {2, ERR_INVALID, "{'action':'set-current-schema','schema-id':-1}", "none was added"},
-        {2, ERR_INVALID, "{'action':'set-default-spec','spec-id':4}", "no partition spec with the id 4"},
+        {2, ERR_INVALID, "{'action':'set-default-spec','spec-id':4}",
+         "no partition spec with the id 4"},
         {2, ERR_INVALID, "{'action':'remove-schemas','schema-ids':[0]}", "current schema"},
-        {2, ERR_INVALID, "{'action':'add-spec','spec':{'fields':[{'source-id':1,'name':'h','transform':'hour'}]}}", "cannot take 'id'"},
-        {2, ERR_INVALID, "{'action':'add-spec','spec':{'fields':[{'source-id':1,'name':'h','transform':'bucket'}]}}", "positive number"},
+        {2, ERR_INVALID,
+         "{'action':'add-spec','spec':{'fields':[{'source-id':1,'name':'h','transform':'hour'}]}}",
+         "cannot take 'id'"},
+        {2, ERR_INVALID,
+         "{'action':'add-spec','spec':{'fields':[{'source-id':1,'name':'h','transform':'bucket'}]}"
+         "}",
+         "positive number"},
         {2, ERR_INVALID, "{'action':'upgrade-format-version','format-version':1}", "downgrade"},
-        {2, ERR_INVALID, "{'action':'upgrade-format-version','format-version':4}", "highest supported"},
-        {2, ERR_INVALID, "{'action':'assign-uuid','uuid':'00000000-0000-0000-0000-000000000000'}", "already has the UUID"},
+        {2, ERR_INVALID, "{'action':'upgrade-format-version','format-version':4}",
+         "highest supported"},
+        {2, ERR_INVALID, "{'action':'assign-uuid','uuid':'00000000-0000-0000-0000-000000000000'}",
+         "already has the UUID"},
         {2, ERR_INVALID, "{'action':'set-properties','updates':{'a':1}}", "'a' must be a string"},
         {2, ERR_INVALID, "{'action':'add-view-version'}", "not an update of a table"},
     };
@@ -243,7 +294,8 @@ static void bad_updates_name_their_cause(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails(try_update(&made, with_snapshots(cases[i].version, 2), parsed(arena_printf(&arena, "[%s]", cases[i].update))),
+        assert_fails(try_update(&made, with_snapshots(cases[i].version, 2),
+                                parsed(arena_printf(&arena, "[%s]", cases[i].update))),
                      cases[i].code, cases[i].words);
 }
 
@@ -265,13 +317,25 @@ static void each_requirement_can_hold_and_fail(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_ok(metadata_require(table, parsed(arena_printf(&arena, "{'type':%s:%d}", cases[i].start, cases[i].holds)), &err));
-        assert_fails(metadata_require(table, parsed(arena_printf(&arena, "{'type':%s:77}", cases[i].start)), &err), ERR_CONFLICT, "77");
+        assert_ok(metadata_require(
+            table, parsed(arena_printf(&arena, "{'type':%s:%d}", cases[i].start, cases[i].holds)),
+            &err));
+        assert_fails(
+            metadata_require(table, parsed(arena_printf(&arena, "{'type':%s:77}", cases[i].start)),
+                             &err),
+            ERR_CONFLICT, "77");
     }
-    assert_fails(metadata_require(table, parsed("{'type':'assert-ref-snapshot-id','ref':'main','snapshot-id':null}"), &err), ERR_CONFLICT, "created concurrently");
-    assert_fails(metadata_require(table, parsed("{'type':'assert-table-uuid','uuid':'x'}"), &err), ERR_CONFLICT, "UUID");
-    assert_fails(metadata_require(table, parsed("{'type':'assert-create'}"), &err), ERR_CONFLICT, "already exists");
-    assert_fails(metadata_require(table, parsed("{'type':'assert-more'}"), &err), ERR_INVALID, "assert-more");
+    assert_fails(metadata_require(
+                     table,
+                     parsed("{'type':'assert-ref-snapshot-id','ref':'main','snapshot-id':null}"),
+                     &err),
+                 ERR_CONFLICT, "created concurrently");
+    assert_fails(metadata_require(table, parsed("{'type':'assert-table-uuid','uuid':'x'}"), &err),
+                 ERR_CONFLICT, "UUID");
+    assert_fails(metadata_require(table, parsed("{'type':'assert-create'}"), &err), ERR_CONFLICT,
+                 "already exists");
+    assert_fails(metadata_require(table, parsed("{'type':'assert-more'}"), &err), ERR_INVALID,
+                 "assert-more");
 }
 
 /* An audit and an engine could read such a file as two different tables. */
@@ -289,9 +353,13 @@ static void ambiguous_files_are_refused(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *text = arena_printf(&arena, "{'format-version':1,'location':'/t','last-updated-ms':1,'last-column-id':7,"
-                                        "'schema':{'fields':" COLUMNS "},'partition-spec':[],%s}", cases[i][0]);
-        assert_fails(metadata_parse(&table, &arena, "f", quoted(text), &err), ERR_INVALID, cases[i][1]);
+        const char *text = arena_printf(
+            &arena,
+            "{'format-version':1,'location':'/t','last-updated-ms':1,'last-column-id':7,"
+            "'schema':{'fields':" COLUMNS "},'partition-spec':[],%s}",
+            cases[i][0]);
+        assert_fails(metadata_parse(&table, &arena, "f", quoted(text), &err), ERR_INVALID,
+                     cases[i][1]);
     }
 }
 
@@ -322,8 +390,11 @@ static void a_damaged_file_is_refused_or_is_json(void **state)
 static void running_out_of_memory_never_yields_other_metadata(void **state)
 {
     const struct table_metadata *base = with_snapshots(2, 2);
-    const char *text = arena_printf(&arena, "[%s," FIELD("'int'") ",{'action':'remove-snapshots','snapshot-ids':[1]},"
-                                    "{'action':'set-properties','updates':{'a':'b'}}]", append(3, 2));
+    const char *text =
+        arena_printf(&arena,
+                     "[%s," FIELD("'int'") ",{'action':'remove-snapshots','snapshot-ids':[1]},"
+                                           "{'action':'set-properties','updates':{'a':'b'}}]",
+                     append(3, 2));
     const struct table_metadata *wanted = update(base, text);
     json_t *updates = parsed(text);
     bool fired = true;
@@ -344,7 +415,9 @@ static void running_out_of_memory_never_yields_other_metadata(void **state)
 
 static void a_name_mapping_is_found_by_name_and_id(void **state)
 {
-    const char *text = (const char *)quoted("[{'names':['a','b'],'field-id':1,'fields':[{'names':['x'],'field-id':2}]},{'names':['c']}]").data;
+    const char *text = (const char *)quoted("[{'names':['a','b'],'field-id':1,'fields':[{'names':['"
+                                            "x'],'field-id':2}]},{'names':['c']}]")
+                           .data;
     struct name_mapping mapping;
 
     (void)state;
@@ -352,7 +425,8 @@ static void a_name_mapping_is_found_by_name_and_id(void **state)
     assert_int_equal(name_mapping_named(&mapping, "b")->id, 1);
     assert_int_equal(name_mapping_named(&mapping, "c")->id, -1);
     assert_string_equal(name_mapping_field(&mapping, 2)->names.items[0], "x");
-    assert_fails(name_mapping_parse(&mapping, &arena, "{}", &err), ERR_INVALID, NAME_MAPPING_PROPERTY);
+    assert_fails(name_mapping_parse(&mapping, &arena, "{}", &err), ERR_INVALID,
+                 NAME_MAPPING_PROPERTY);
 }
 
 int main(void)

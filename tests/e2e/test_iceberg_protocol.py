@@ -1,0 +1,271 @@
+"""The parts of Iceberg's REST protocol that PyIceberg does not reach, over plain HTTP."""
+
+import json
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import requests
+from harness.server import Server
+
+SCHEMA = {"type": "struct", "fields": [{"id": 1, "name": "id", "required": True, "type": "long"}]}
+
+
+class Rest:
+    """Requests on one new branch, which has the namespace `db`."""
+
+    def __init__(self, server):
+        self.server, self.branch = server, f"b-{uuid.uuid4().hex[:6]}"
+        server.request("POST", "/weir/v1/refs", json={"name": self.branch}).raise_for_status()
+        self.post("namespaces", {"namespace": ["db"]})
+
+    def send(self, method, path, status=200, **options):
+        return self.server.request(method, f"/iceberg/v1/{self.branch}/{path}", status, **options)
+
+    def get(self, path, status=200, **params):
+        return self.send("GET", path, status, params=params).json()
+
+    def post(self, path, body, status=200, key=None):
+        headers = {"Idempotency-Key": key} if key else {}
+        reply = self.send("POST", path, status, json=body, headers=headers)
+        return reply.json() if reply.content else None
+
+    def create(self, name, **properties):
+        body = {"name": name, "schema": SCHEMA, "properties": properties}
+        return self.post("namespaces/db/tables", body)
+
+    def head(self):
+        return self.server.head(self.branch)
+
+
+@pytest.fixture
+def rest(shared_server):
+    return Rest(shared_server)
+
+
+def snapshot_commit(number, parent=None, **members):
+    snapshot = {
+        "snapshot-id": 2**62 + number,
+        "parent-snapshot-id": parent and 2**62 + parent,
+        "sequence-number": number,
+        "timestamp-ms": 1000 + number,
+        "manifest-list": f"file:/list-{number}.avro",
+        "summary": {"operation": "append"},
+    }
+    main = {"ref-name": "main", "type": "branch", "snapshot-id": snapshot["snapshot-id"]}
+    at_parent = {"ref": "main", "snapshot-id": snapshot["parent-snapshot-id"]}
+    return {
+        "requirements": [{"type": "assert-ref-snapshot-id"} | at_parent],
+        "updates": [
+            {"action": "add-snapshot", "snapshot": snapshot | members},
+            {"action": "set-snapshot-ref"} | main,
+        ],
+    }
+
+
+def set_property(value):
+    return {"requirements": [], "updates": [{"action": "set-properties", "updates": {"p": value}}]}
+
+
+def test_config_advertises_what_is_served(shared_server):
+    config = shared_server.request("GET", "/iceberg/v1/config", 200).json()
+    assert config["defaults"] == {"prefix": "main"}
+    assert config["overrides"]["nessie.core-base-uri"] == f"{shared_server.url}/api/"
+    assert len(set(config["endpoints"])) == 24
+    for endpoint in config["endpoints"]:
+        method, path = endpoint.split()
+        path = path.format(prefix="typo", namespace="n", table="t", view="v")
+        shared_server.request(method, f"/iceberg{path}", 400, json={})
+    shared_server.request("POST", "/iceberg/v1/main/namespaces/n/tables/t/plan", 404, json={})
+
+
+def test_duckdbs_paths_and_names_that_look_like_routes(rest):
+    for name in "config", "namespaces", "rename", "metrics":
+        created = rest.create(name)
+        for base in f"{rest.branch}/v1/{rest.branch}", f"{rest.branch}/v1", f"main/v1/{rest.branch}":
+            path = f"/iceberg/{base}/namespaces/db/tables/{name}"
+            assert rest.server.request("GET", path, 200).json() == created
+        assert rest.post(f"namespaces/db/tables/{name}", set_property("1")) != created
+
+
+def test_pages_cover_a_listing_once(rest):
+    names = ["a", "a b", "b", "c", "é"]
+    for name in names:
+        rest.create(name)
+    pages, token = [], ""
+    while token is not None:
+        page = rest.get("namespaces/db/tables", pageToken=token, pageSize=2)
+        pages.append([table["name"] for table in page["identifiers"]])
+        token = page["next-page-token"]
+    assert pages == [names[:2], names[2:4], names[4:]]
+    assert len(rest.get("namespaces/db/tables", pageSize=2)["identifiers"]) == 5
+    assert rest.get("namespaces/db/tables", pageToken="", pageSize=5)["next-page-token"] is None
+    assert "pageToken" in rest.get("namespaces/db/tables", 400, pageToken="z")["error"]["message"]
+
+
+def test_an_etag_holds_until_the_table_changes(rest):
+    rest.create("t", padding="x" * 200_000)
+    loaded = rest.send("GET", "namespaces/db/tables/t")
+    assert len(loaded.json()["metadata"]["properties"]["padding"]) == 200_000
+    known = {"If-None-Match": loaded.headers["ETag"]}
+    rest.create("other")
+    assert rest.send("GET", "namespaces/db/tables/t", 304, headers=known).content == b""
+    rest.post("namespaces/db/tables/t", set_property("1"))
+    rest.send("GET", "namespaces/db/tables/t", 200, headers=known)
+
+
+def test_a_transaction_is_one_commit_or_none(rest):
+    def transaction(*commits):
+        identifiers = ({"identifier": {"namespace": ["db"], "name": name}} for name in "ab")
+        return {"table-changes": [i | commit for i, commit in zip(identifiers, commits, strict=True)]}
+
+    rest.create("a"), rest.create("b")
+    before = rest.head()
+    refused = rest.post("transactions/commit", transaction(snapshot_commit(1), snapshot_commit(2, 1)), 409)
+    assert refused["error"]["message"].startswith("db.b: Requirement failed")
+    assert rest.head() == before
+
+    rest.post("transactions/commit", transaction(snapshot_commit(1), snapshot_commit(1)), 204)
+    assert rest.server.head(f"{rest.branch}~1") == before
+    assert rest.get("namespaces/db/tables/b")["metadata"]["current-snapshot-id"] == 2**62 + 1
+
+
+def test_a_resent_snapshot_succeeds_and_a_rival_conflicts(rest):
+    path = "namespaces/db/tables/t"
+    rest.create("t")
+    rest.post(path, snapshot_commit(1))
+    latest, before = rest.post(path, snapshot_commit(2, 1)), rest.head()
+    assert rest.post(path, snapshot_commit(1)) == latest
+    rest.post(path, snapshot_commit(2, 1, **{"manifest-list": "file:/rival.avro"}), 409)
+    stale = rest.post(path, snapshot_commit(3, 2, **{"sequence-number": 2}), 409)
+    assert stale["error"]["type"] == "CommitFailedException"
+    assert rest.head() == before
+
+
+def test_version_3_hands_out_row_ids_once(rest):
+    path = "namespaces/db/tables/t"
+    rows = {"first-row-id": 0, "added-rows": 5}
+    assert rest.create("t", **{"format-version": "3"})["metadata"]["next-row-id"] == 0
+    assert rest.post(path, snapshot_commit(1, **rows))["metadata"]["next-row-id"] == 5
+    rest.post(path, snapshot_commit(2, 1, **rows), 409)
+
+
+def test_a_request_with_a_key_is_applied_once(server):
+    rest, path = Rest(server), "namespaces/db/tables/t"
+    missing = rest.post(path, set_property("0"), 404, key="early")
+    rest.create("t")
+    before = rest.head()
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(lambda _: rest.post(path, set_property("1"), key="k"), range(6)))
+    assert all(reply == replies[0] for reply in replies)
+    assert server.head(f"{rest.branch}~1") == before
+    removal = rest.post("namespaces/db/properties", {"removals": ["x"]}, key="nothing")
+    rest.post("namespaces/db/properties", {"updates": {"x": "1"}})
+    rest.post(path, set_property("2"))
+
+    server.kill()
+    server.start()
+    before = rest.head()
+    assert rest.post(path, set_property("1"), key="k") == replies[0]
+    assert rest.post(path, set_property("0"), 404, key="early") == missing
+    assert rest.post("namespaces/db/properties", {"removals": ["x"]}, key="nothing") == removal
+    assert "another request" in rest.post(path, set_property("3"), 400, key="k")["error"]["message"]
+    assert rest.head() == before
+
+
+def view_version(sql, dialect="spark"):
+    return {
+        "version-id": 1,
+        "timestamp-ms": 1,
+        "schema-id": 0,
+        "summary": {},
+        "default-namespace": ["db"],
+        "representations": [{"type": "sql", "sql": sql, "dialect": dialect}],
+    }
+
+
+def test_a_view_keeps_its_latest_versions(rest):
+    def replace(version, status=200):
+        updates = [
+            {"action": "add-view-version", "view-version": version},
+            {"action": "set-current-view-version", "view-version-id": -1},
+        ]
+        return rest.post("namespaces/db/views/v", {"updates": updates}, status)
+
+    body = {"name": "v", "schema": SCHEMA, "view-version": view_version("select 1")}
+    rest.post("namespaces/db/views", body | {"properties": {"version.history.num-entries": "2"}})
+    replace(view_version("select 2"))
+    view = replace(view_version("select 3"))["metadata"]
+    assert [version["version-id"] for version in view["versions"]] == [2, 3]
+    assert [entry["version-id"] for entry in view["version-log"]] == [2, 3]
+    assert replace(view_version("select 2"))["metadata"]["current-version-id"] == 2
+    assert "spark dialect" in replace(view_version("select 4", "trino"), 400)["error"]["message"]
+    assert rest.get("namespaces/db/tables")["identifiers"] == []
+
+
+def test_oauth_takes_basic_credentials_and_exchanges(shared_server):
+    def ask(status, auth=None, **form):
+        reply = requests.post(f"{shared_server.url}/iceberg/v1/oauth/tokens", form, auth=auth, timeout=60)
+        assert reply.status_code == status
+        return reply.json()
+
+    token = shared_server.token
+    exchange = "urn:ietf:params:oauth:grant-type:token-exchange"
+    assert ask(200, ("id", token), grant_type="client_credentials")["access_token"] == token
+    assert ask(200, grant_type=exchange, subject_token=token)["access_token"] == token
+    assert ask(401, grant_type=exchange, subject_token=token[:-2])["error"] == "invalid_client"
+    assert ask(401, grant_type="client_credentials")["error"] == "invalid_client"
+    assert ask(400, grant_type="password")["error"] == "unsupported_grant_type"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "words"),
+    [
+        ("namespaces", {"namespace": []}, 400, "name"),
+        ("namespaces", {"namespace": ["a\nb"]}, 400, "control"),
+        ("namespaces", {"namespace": ["a"], "properties": {"k": 1}}, 400, "'k'"),
+        ("namespaces/db/properties", {"updates": {"k": "1"}, "removals": ["k"]}, 422, "'k'"),
+        ("namespaces/db/tables", {"name": "u"}, 400, "'schema'"),
+        ("namespaces/db/tables", {"name": "", "schema": SCHEMA}, 400, "empty"),
+        ("namespaces/db/tables", {"name": "u@", "schema": SCHEMA}, 400, "empty"),
+        ("namespaces/db/tables", {"name": "u", "schema": SCHEMA, "properties": {"format-version": "9"}}, 400, "1 to 3"),
+        ("namespaces/db/tables/t", {"updates": [{"action": "explode"}]}, 400, "'explode'"),
+        ("namespaces/db/tables/t", {"updates": [7]}, 400, "'action'"),
+        ("namespaces/db/tables/t", {"updates": [], "requirements": [{}]}, 400, "'type'"),
+        ("namespaces/db/tables/u", {"updates": [], "requirements": [{"type": "assert-create"}]}, 400, "schema"),
+        ("namespaces/db/tables/t/metrics", {}, 400, "'report-type'"),
+        ("namespaces/db/tables/t/metrics", {"report-type": "scan-report", "metrics": {}}, 204, None),
+        ("transactions/commit", {"table-changes": [{}] * 1001}, 413, "1000"),
+    ],
+)
+def test_bad_input_is_named_and_moves_nothing(rest, path, body, status, words):
+    rest.create("t")
+    before = rest.head()
+    reply = rest.post(path, body, status)
+    assert words is None or (words in reply["error"]["message"] and reply["error"]["code"] == status)
+    assert rest.head() == before
+
+
+def test_an_altered_or_missing_file_is_not_served(server):
+    rest = Rest(server)
+    altered, missing = (Path(rest.create(name)["metadata-location"].removeprefix("file:")) for name in "ab")
+    altered.write_text(json.dumps(json.loads(altered.read_text()) | {"last-column-id": 2}))
+    missing.unlink()
+    server.stop()
+    server.start()
+    assert "altered" in rest.get("namespaces/db/tables/a", 500)["error"]["message"]
+    assert rest.get("namespaces/db/tables/b", 404)["error"]["type"] == "NotFoundException"
+    rest.post("namespaces/db/register", {"name": "c", "metadata-location": str(missing)}, 400)
+    rest.send("DELETE", "namespaces/db/tables/b", 204)
+
+
+def test_a_warehouses_name_chooses_where_tables_go(tmp_path):
+    flags = ["--warehouse", f"hot={tmp_path}/hot", "--warehouse", f"cold={tmp_path}/cold"]
+    with Server(tmp_path / "weir", "--unprotected", *flags) as server:
+        server.catalog().create_namespace("db")
+        for number, choice in enumerate(["cold", "main|cold", f"file://{tmp_path}/cold"]):
+            prefix = server.catalog(choice).properties["prefix"]
+            body = {"name": f"t{number}", "schema": SCHEMA}
+            reply = server.request("POST", f"/iceberg/v1/{prefix}/namespaces/db/tables", 200, json=body)
+            assert f"{tmp_path}/cold/db/t{number}_" in reply.json()["metadata"]["location"]
