@@ -83,7 +83,11 @@ def test_config_advertises_what_is_served(shared_server):
 def test_duckdbs_paths_and_names_that_look_like_routes(rest):
     for name in "config", "namespaces", "rename", "metrics":
         created = rest.create(name)
-        for base in f"{rest.branch}/v1/{rest.branch}", f"{rest.branch}/v1", f"main/v1/{rest.branch}":
+        for base in (
+            f"{rest.branch}/v1/{rest.branch}",
+            f"{rest.branch}/v1",
+            f"main/v1/{rest.branch}",
+        ):
             path = f"/iceberg/{base}/namespaces/db/tables/{name}"
             assert rest.server.request("GET", path, 200).json() == created
         assert rest.post(f"namespaces/db/tables/{name}", set_property("1")) != created
@@ -118,11 +122,15 @@ def test_an_etag_holds_until_the_table_changes(rest):
 def test_a_transaction_is_one_commit_or_none(rest):
     def transaction(*commits):
         identifiers = ({"identifier": {"namespace": ["db"], "name": name}} for name in "ab")
-        return {"table-changes": [i | commit for i, commit in zip(identifiers, commits, strict=True)]}
+        return {
+            "table-changes": [i | commit for i, commit in zip(identifiers, commits, strict=True)]
+        }
 
     rest.create("a"), rest.create("b")
     before = rest.head()
-    refused = rest.post("transactions/commit", transaction(snapshot_commit(1), snapshot_commit(2, 1)), 409)
+    refused = rest.post(
+        "transactions/commit", transaction(snapshot_commit(1), snapshot_commit(2, 1)), 409
+    )
     assert refused["error"]["message"].startswith("db.b: Requirement failed")
     assert rest.head() == before
 
@@ -206,7 +214,9 @@ def test_a_view_keeps_its_latest_versions(rest):
 
 def test_oauth_takes_basic_credentials_and_exchanges(shared_server):
     def ask(status, auth=None, **form):
-        reply = requests.post(f"{shared_server.url}/iceberg/v1/oauth/tokens", form, auth=auth, timeout=60)
+        reply = requests.post(
+            f"{shared_server.url}/iceberg/v1/oauth/tokens", form, auth=auth, timeout=60
+        )
         assert reply.status_code == status
         return reply.json()
 
@@ -229,13 +239,28 @@ def test_oauth_takes_basic_credentials_and_exchanges(shared_server):
         ("namespaces/db/tables", {"name": "u"}, 400, "'schema'"),
         ("namespaces/db/tables", {"name": "", "schema": SCHEMA}, 400, "empty"),
         ("namespaces/db/tables", {"name": "u@", "schema": SCHEMA}, 400, "empty"),
-        ("namespaces/db/tables", {"name": "u", "schema": SCHEMA, "properties": {"format-version": "9"}}, 400, "1 to 3"),
+        (
+            "namespaces/db/tables",
+            {"name": "u", "schema": SCHEMA, "properties": {"format-version": "9"}},
+            400,
+            "1 to 3",
+        ),
         ("namespaces/db/tables/t", {"updates": [{"action": "explode"}]}, 400, "'explode'"),
         ("namespaces/db/tables/t", {"updates": [7]}, 400, "'action'"),
         ("namespaces/db/tables/t", {"updates": [], "requirements": [{}]}, 400, "'type'"),
-        ("namespaces/db/tables/u", {"updates": [], "requirements": [{"type": "assert-create"}]}, 400, "schema"),
+        (
+            "namespaces/db/tables/u",
+            {"updates": [], "requirements": [{"type": "assert-create"}]},
+            400,
+            "schema",
+        ),
         ("namespaces/db/tables/t/metrics", {}, 400, "'report-type'"),
-        ("namespaces/db/tables/t/metrics", {"report-type": "scan-report", "metrics": {}}, 204, None),
+        (
+            "namespaces/db/tables/t/metrics",
+            {"report-type": "scan-report", "metrics": {}},
+            204,
+            None,
+        ),
         ("transactions/commit", {"table-changes": [{}] * 1001}, 413, "1000"),
     ],
 )
@@ -243,13 +268,17 @@ def test_bad_input_is_named_and_moves_nothing(rest, path, body, status, words):
     rest.create("t")
     before = rest.head()
     reply = rest.post(path, body, status)
-    assert words is None or (words in reply["error"]["message"] and reply["error"]["code"] == status)
+    assert words is None or (
+        words in reply["error"]["message"] and reply["error"]["code"] == status
+    )
     assert rest.head() == before
 
 
 def test_an_altered_or_missing_file_is_not_served(server):
     rest = Rest(server)
-    altered, missing = (Path(rest.create(name)["metadata-location"].removeprefix("file:")) for name in "ab")
+    altered, missing = (
+        Path(rest.create(name)["metadata-location"].removeprefix("file:")) for name in "ab"
+    )
     altered.write_text(json.dumps(json.loads(altered.read_text()) | {"last-column-id": 2}))
     missing.unlink()
     server.stop()
@@ -267,5 +296,7 @@ def test_a_warehouses_name_chooses_where_tables_go(tmp_path):
         for number, choice in enumerate(["cold", "main|cold", f"file://{tmp_path}/cold"]):
             prefix = server.catalog(choice).properties["prefix"]
             body = {"name": f"t{number}", "schema": SCHEMA}
-            reply = server.request("POST", f"/iceberg/v1/{prefix}/namespaces/db/tables", 200, json=body)
+            reply = server.request(
+                "POST", f"/iceberg/v1/{prefix}/namespaces/db/tables", 200, json=body
+            )
             assert f"{tmp_path}/cold/db/t{number}_" in reply.json()["metadata"]["location"]

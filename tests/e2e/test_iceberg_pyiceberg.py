@@ -169,7 +169,11 @@ def test_a_reader_neither_writes_nor_sees_a_work_branch(shared_server, catalog, 
     reader = shared_server.add_user("reader", "reader").catalog()
     with pytest.raises(exceptions.ForbiddenError):
         reader.create_namespace("mine")
-    for name in f"db.t@{branch}", f"db@{branch.lower()}.t", f"db.t@@{shared_server.head(branch + '@')}":
+    for name in (
+        f"db.t@{branch}",
+        f"db@{branch.lower()}.t",
+        f"db.t@@{shared_server.head(branch + '@')}",
+    ):
         with pytest.raises(exceptions.BadRequestError, match="no published ref") as refusal:
             reader.load_table(name)
         assert (branch in str(refusal.value)) == (branch in name)
@@ -233,14 +237,17 @@ def test_nothing_outside_the_warehouses_is_opened(shared_server, catalog, tmp_pa
 def test_a_token_serves_as_an_oauth_secret(shared_server):
     uri = f"{shared_server.url}/iceberg"
     settings = {"uri": uri, "oauth2-server-uri": f"{uri}/v1/oauth/tokens"}
-    assert RestCatalog("w", credential=f"any:{shared_server.token}", **settings).list_namespaces() == []
+    assert (
+        RestCatalog("w", credential=f"any:{shared_server.token}", **settings).list_namespaces()
+        == []
+    )
     with pytest.raises(exceptions.OAuthError, match="invalid_client"):
         RestCatalog("w", credential="any:wrong", **settings)
 
 
 def test_the_gates_refusal_reaches_the_writer(server):
     append(server.branch("first"), "db.t", id=[1])
-    server.apply("contract", "tables: {db.t: {checks: [{not_null: id}]}}", "first")
+    server.apply("contract", "tables: {db.t: {columns: [{name: id, checks: [not_null]}]}}", "first")
     server.weir("publish", "first")
     before = server.head()
     with pytest.raises(exceptions.ForbiddenError, match="not_null"):
