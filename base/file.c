@@ -7,6 +7,7 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -133,5 +134,35 @@ enum err file_remove_tree(const char *path, struct error *err)
 {
     if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
         return error_errno(err, errno, "cannot remove %s", path);
+    return OK;
+}
+
+static void unmap(void *mapping)
+{
+    const struct slice *bytes = mapping;
+
+    munmap((void *)bytes->data, bytes->size);
+}
+
+enum err file_map(struct slice *bytes, struct arena *arena, const char *path, struct error *err)
+{
+    CLEANUP(file_close) int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct slice *mapping = arena_new(arena, struct slice);
+    struct stat status;
+
+    if (file < 0 || fstat(file, &status) != 0)
+        return error_errno(err, errno, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, ERR_INVALID, "%s is not a regular file", path);
+    TRY_ALLOC(mapping);
+    *bytes = slice_text("");
+    if (status.st_size == 0)
+        return OK;
+    *mapping = slice_of(mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0),
+                        (size_t)status.st_size);
+    if (mapping->data == MAP_FAILED)
+        return error_errno(err, errno, "cannot read %s", path);
+    *bytes = *mapping;
+    TRY_ALLOC(arena_defer(arena, unmap, mapping));
     return OK;
 }

@@ -6,6 +6,9 @@
 /* A NUL follows the bytes. ERR_NO_FILE if absent, ERR_LIMIT if larger than `most`. */
 enum err file_read(struct slice *bytes, struct arena *arena, const char *path, size_t most,
                    struct error *err) MUST_CHECK;
+/* A regular file of any size, mapped instead of read, until `arena` is freed. No NUL follows. */
+enum err file_map(struct slice *bytes, struct arena *arena, const char *path, struct error *err)
+    MUST_CHECK;
 /* Appends what is left to read; `label` names it in errors. */
 enum err file_read_descriptor(struct buf *out, int descriptor, const char *label, size_t most,
                               struct error *err) MUST_CHECK;

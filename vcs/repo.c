@@ -9,26 +9,7 @@
 
 #include <unistd.h>
 
-/* In a file of its own, so that it is known before anything opens the store. Written last. */
-#define FORMAT "weir store 1\n"
 #define CATALOG_ID_KEY "catalog"
-
-enum { FORMAT_MAX_BYTES = 4096 };
-
-struct paths {
-    const char *folder, *store, *format, *secret_key, *public_key;
-};
-
-static enum err find_paths(struct paths *paths, struct arena *arena, const char *folder,
-                           struct error *err)
-{
-    paths->folder = folder;
-    TRY_ALLOC(paths->store = arena_printf(arena, "%s/store", folder));
-    TRY_ALLOC(paths->format = arena_printf(arena, "%s/store/format", folder));
-    TRY_ALLOC(paths->secret_key = arena_printf(arena, "%s/signing.key", folder));
-    TRY_ALLOC(paths->public_key = arena_printf(arena, "%s/signing.pub", folder));
-    return OK;
-}
 
 static enum err write_first_state(struct repo *txn, void *context, struct error *err)
 {
@@ -41,7 +22,8 @@ static enum err write_first_state(struct repo *txn, void *context, struct error 
     return ref_create(txn, &branch, err);
 }
 
-static enum err create(struct repo_shared *shared, const struct paths *paths, struct error *err)
+static enum err create(struct repo_shared *shared, const struct repo_paths *paths,
+                       struct error *err)
 {
     if (access(paths->store, F_OK) == 0 || access(paths->secret_key, F_OK) == 0)
         return error_set(err, ERR_EXISTS, "%s already holds a catalog", paths->folder);
@@ -51,26 +33,7 @@ static enum err create(struct repo_shared *shared, const struct paths *paths, st
     TRY(signer_save(&shared->signer, paths->secret_key, err));
     TRY(public_key_save(&shared->signer.public_key, paths->public_key, err));
     TRY(repo_write(&shared->handle, write_first_state, NULL, err));
-    return file_replace(paths->format, slice_text(FORMAT), 0644, err);
-}
-
-static enum err check_format(const struct paths *paths, struct error *err)
-{
-    ARENA(arena);
-    struct slice format;
-    enum err code = file_read(&format, &arena, paths->format, FORMAT_MAX_BYTES, err);
-
-    if (code == ERR_NO_FILE) {
-        error_format(err, ERR_NO_FILE, "%s holds no catalog: %s is missing", paths->folder,
-                     paths->format);
-        return error_set_hint(err, "`weir-server init` creates one");
-    }
-    if (code != OK || slice_equal(format, slice_text(FORMAT)))
-        return code;
-    error_format(err, ERR_UNSUPPORTED,
-                 "the store in %s has a format version that this program does not know (see %s)",
-                 paths->folder, paths->format);
-    return error_set_hint(err, "use the version of weir-server that wrote it, or a later one");
+    return file_replace(paths->format, slice_text(REPO_FORMAT), 0644, err);
 }
 
 static enum err load_state(struct repo_shared *shared, struct error *err)
@@ -90,38 +53,24 @@ static enum err load_state(struct repo_shared *shared, struct error *err)
     return OK;
 }
 
-static enum err load_signer(struct repo_shared *shared, const struct paths *paths,
-                            struct error *err)
+static enum err load(struct repo_shared *shared, const struct repo_paths *paths, struct error *err)
 {
-    ARENA(arena);
-    struct rotation last;
-
-    TRY(keyring_last(&last, &arena, &shared->handle, err));
-    TRY(signer_load(&shared->signer, paths->secret_key, err));
-    if (memcmp(&last.key, &shared->signer.public_key, sizeof last.key) == 0)
-        return OK;
-    error_format(err, ERR_INVALID, "%s is not this catalog's signing key", paths->secret_key);
-    return error_set_hint(err, "put back the secret key of %s", public_key_format(&last.key).text);
-}
-
-static enum err load(struct repo_shared *shared, const struct paths *paths, struct error *err)
-{
-    TRY(check_format(paths, err));
+    TRY(repo_check_format(paths, err));
     TRY(kv_open(&shared->handle.kv, paths->store, false, err));
     TRY(load_state(shared, err));
-    return load_signer(shared, paths, err);
+    return repo_load_signer(shared, paths, err);
 }
 
-typedef enum err (*prepare_fn)(struct repo_shared *shared, const struct paths *paths,
+typedef enum err (*prepare_fn)(struct repo_shared *shared, const struct repo_paths *paths,
                                struct error *err);
 
 static enum err start(struct repo **repo, const char *folder, prepare_fn prepare, struct error *err)
 {
     ARENA(arena);
-    struct paths paths;
+    struct repo_paths paths;
 
     *repo = NULL;
-    TRY(find_paths(&paths, &arena, folder, err));
+    TRY(repo_find_paths(&paths, &arena, folder, err));
     struct repo_shared *shared = mem_zeroed(1, sizeof *shared);
     TRY_ALLOC(shared);
     shared->handle.shared = shared;

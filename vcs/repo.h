@@ -36,3 +36,12 @@ enum err repo_read(struct repo *repo, repo_job job, void *context, struct error 
 
 /* The key that signs now. */
 const struct signer *repo_signer(const struct repo *repo);
+/* Replaces that key, and the key files in `folder`. `job` runs in the same transaction, and signs
+ * with the new key. Nothing else may be using the repository. */
+enum err repo_rotate_key(struct repo *repo, const char *folder, repo_job job, void *context,
+                         struct error *err) MUST_CHECK;
+
+/* Copies the store and the key files of `folder`, which a server may be using, into `target`. */
+enum err repo_copy(const char *folder, const char *target, struct error *err) MUST_CHECK;
+/* What a repository consists of, as paths in its folder; ends with NULL. */
+extern const char *const repo_files[];

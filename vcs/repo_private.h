@@ -6,6 +6,9 @@
 
 #include <stdatomic.h>
 
+/* In a file of its own, so that it is known before anything opens the store. Written last. */
+#define REPO_FORMAT "weir store 1\n"
+
 enum { REPO_CHECKED_SLOTS = 1 << 14 };
 
 struct repo {
@@ -22,3 +25,14 @@ struct repo_shared {
     uint64_t last_position; /* belongs to the writer */
     _Atomic uint64_t checked[REPO_CHECKED_SLOTS];
 };
+
+struct repo_paths {
+    const char *folder, *store, *format, *secret_key, *next_key, *public_key;
+};
+
+enum err repo_find_paths(struct repo_paths *paths, struct arena *arena, const char *folder,
+                         struct error *err) MUST_CHECK;
+enum err repo_check_format(const struct repo_paths *paths, struct error *err) MUST_CHECK;
+/* Loads the key that the store's chain ends with, finishing a rotation that was cut short. */
+enum err repo_load_signer(struct repo_shared *shared, const struct repo_paths *paths,
+                          struct error *err) MUST_CHECK;

@@ -84,6 +84,10 @@ enum err kv_peek(struct slice *value, struct kv *txn, enum kv_table table, struc
 enum err kv_append(struct kv *txn, enum kv_table table, struct slice key, struct slice value,
                    struct error *err) MUST_CHECK;
 
+/* Writes the latest durable state of the store in `source`, which another process (never this one)
+ * may have open, as a new store in `folder`. */
+enum err kv_copy(const char *source, const char *folder, struct error *err) MUST_CHECK;
+
 /* A number as a key, or part of one, that sorts as the number does. */
 struct kv_number {
     uint8_t bytes[sizeof(uint64_t)];

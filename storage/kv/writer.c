@@ -11,6 +11,7 @@
 
 /* Bounds the memory of one transaction, and how long its first job waits for its last. */
 enum { BATCH_MAX_JOBS = 256 };
+enum { BATCHES_PER_READER_CHECK = 256 };
 
 /* Lives on the stack of the thread that waits for it. */
 struct request {
@@ -100,9 +101,14 @@ static struct request *take_batch(struct writer *writer)
 static void *serve(void *argument)
 {
     struct store *store = argument;
+    size_t batches = 0;
 
-    for (struct request *first; (first = take_batch(&store->writer)) != NULL;)
+    for (struct request *first; (first = take_batch(&store->writer)) != NULL;) {
         run_batch(store, first);
+        /* A copy that was killed still holds its snapshot, which keeps pages from being reused. */
+        if (++batches % BATCHES_PER_READER_CHECK == 0)
+            mdb_reader_check(store->env, NULL);
+    }
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "vcs/key.h"
 #include "vcs/node.h"
+#include "vcs/repo_private.h"
 #include "vcs/tree.h"
 
 #include <stdlib.h>
@@ -35,8 +36,7 @@ static enum err add_one(struct history *history, const struct link *link, struct
     return OK;
 }
 
-enum err history_add(struct history *history, const struct link *link, bool published,
-                     struct error *err)
+enum err history_add(struct history *history, const struct link *link, struct error *err)
 {
     size_t next = history->commits.count;
 
@@ -47,10 +47,33 @@ enum err history_add(struct history *history, const struct link *link, bool publ
         for (size_t at = 0; at < (history->staged ? commit->parent_count : 1); at++)
             TRY(add_one(history, &commit->parents[at], err));
     }
-    struct history_commit *added = map_get(&history->commits_by_id, id_key(&link->id));
-    if (added)
-        added->published |= published;
     return OK;
+}
+
+static enum err add_by_id(struct history *history, const struct oid *id, struct error *err)
+{
+    struct link link = {.id = *id};
+
+    if (oid_is_zero(id))
+        return OK;
+    enum err code =
+        history->repo->loose ? OK : commit_find(&link, history->repo, oid_hex(id).text, err);
+    if (code == ERR_NO_REF)
+        return error_set(err, ERR_CORRUPT,
+                         "commit %s, which a signed move names, is missing from the store",
+                         oid_short(id).text);
+    return code == OK ? history_add(history, &link, err) : code;
+}
+
+enum err history_add_move(struct history *history, const struct move *move, struct error *err)
+{
+    TRY(add_by_id(history, &move->to, err));
+    struct history_commit *shown = map_get(&history->commits_by_id, id_key(&move->to));
+    if (shown) {
+        shown->published = true;
+        shown->admitted |= !oid_is_zero(&move->from) || strcmp(move->ref, REF_DEFAULT) == 0;
+    }
+    return add_by_id(history, &move->rules, err);
 }
 
 static enum err remember(struct history *history, struct map *map, const struct oid *id,
@@ -207,18 +230,19 @@ enum err history_visit(struct history *history, struct error *err)
 }
 
 enum err history_files_of(struct map *files, struct arena *arena, struct repo *repo,
-                          const struct link *tree, struct error *err)
+                          const struct link *known, const struct link *tree, struct error *err)
 {
     ARENA(scratch);
     const char prefix[] = {KEY_CONTENT, '\0'};
-    tree_entry_list entries;
+    change_list changes;
 
-    TRY(tree_list(&entries, &scratch, repo, tree, &(struct tree_range){.prefix = prefix}, err));
-    VEC_EACH(entry, &entries) {
+    TRY(tree_diff(&changes, &scratch, repo, known, tree, &(struct tree_range){.prefix = prefix},
+                  err));
+    VEC_EACH(change, &changes) {
         struct history_file *file = arena_new(arena, struct history_file);
 
         TRY_ALLOC(file);
-        TRY(decode_file(file, arena, entry->value, err));
+        TRY(decode_file(file, arena, change->after, err));
         if (file->location)
             TRY_ALLOC(map_put(files, arena, id_key(&file->hash), file));
     }
@@ -237,7 +261,7 @@ enum err history_read_file(struct slice *bytes, struct arena *arena,
         *bytes = (struct slice){0};
         return OK;
     }
-    if (code == ERR_NO_FILE)
+    if (code == ERR_NO_FILE || code == ERR_EXPIRED)
         return error_set(err, ERR_CORRUPT, "commit %s: the file %s is missing", commit.text,
                          file->location);
     if (code != OK)

@@ -4,11 +4,13 @@
 #pragma once
 
 #include "base/map.h"
+#include "vcs/move.h"
 #include "vcs/proof/bundle.h"
 
 struct history_commit {
     struct commit commit;
     bool published; /* a signed move leads to it */
+    bool admitted;  /* and not just the move that creates a further protected ref there */
 };
 
 /* A file outside the store, as a value names it. */
@@ -34,16 +36,21 @@ struct history {
 };
 
 /* Adds a commit and its ancestors. The root is never among the commits. */
-enum err history_add(struct history *history, const struct link *link, bool published,
-                     struct error *err) MUST_CHECK;
+enum err history_add(struct history *history, const struct link *link, struct error *err)
+    MUST_CHECK;
+/* Adds the commits that a move names, and marks the one that it leads to as published. */
+enum err history_add_move(struct history *history, const struct move *move, struct error *err)
+    MUST_CHECK;
 /* NULL if it was not added. */
 const struct history_commit *history_find(const struct history *history, const struct oid *id);
 /* Visits the published commits, oldest first, then the others. An error names its commit. */
 enum err history_visit(struct history *history, struct error *err) MUST_CHECK;
 
-/* Maps the hash of each file that a tree names to its `struct history_file`. */
+/* Maps the hash of each file that `tree` names, unless the tree `known` does, to its `struct
+ * history_file`. */
 enum err history_files_of(struct map *files, struct arena *arena, struct repo *repo,
-                          const struct link *tree, struct error *err) MUST_CHECK;
+                          const struct link *known, const struct link *tree, struct error *err)
+    MUST_CHECK;
 /* Reads a file and checks its hash. Unless it is `needed`, one that has expired, or that only
  * staged work named and is gone, gives an absent slice. */
 enum err history_read_file(struct slice *bytes, struct arena *arena,

@@ -1,5 +1,8 @@
 #include "vcs/proof/manifest.h"
 
+#include "base/clock.h"
+#include "vcs/keyring.h"
+
 /* From 3, so that no record of omissions can pass for a manifest under the same signature. */
 enum {
     FIELD_CATALOG = 3,
@@ -23,7 +26,8 @@ static void encode_tip(struct buf *out, const struct tip *tip)
     out->failed |= bytes.failed;
 }
 
-void manifest_encode(struct buf *out, const struct manifest *manifest, const struct signer *signer)
+static void manifest_encode(struct buf *out, const struct manifest *manifest,
+                            const struct signer *signer)
 {
     record_add_oid(out, FIELD_CATALOG, &manifest->catalog_id);
     record_add_text(out, FIELD_REF, manifest->ref);
@@ -66,4 +70,56 @@ enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct 
     manifest->sealed = seal_get(&record, bytes);
     record_require(&record, !oid_is_zero(&manifest->commit));
     return record_finish(&record, "the bundle's manifest", err);
+}
+
+static enum err hash_rotations(struct oid *hash, const kv_entry_list *rotations, struct error *err)
+{
+    BUF(chain);
+
+    VEC_EACH(rotation, rotations)
+        buf_add(&chain, rotation->value.data, rotation->value.size);
+    *hash = oid_of(buf_slice(&chain));
+    return buf_check(&chain, err);
+}
+
+static enum err note_move(struct preamble *preamble, struct arena *arena, struct slice bytes,
+                          struct error *err)
+{
+    struct manifest *manifest = &preamble->manifest;
+    struct move move;
+
+    TRY(move_decode(&move, arena, bytes, err));
+    if (manifest->tips.count > 0 &&
+        strcmp(manifest->tips.items[manifest->tips.count - 1].ref, move.ref) == 0)
+        manifest->tips.count--;
+    TRY_ALLOC(VEC_PUSH(arena, &manifest->tips,
+                       (struct tip){move.ref, move.counter, *move_commit(&move)}));
+    TRY_ALLOC(VEC_PUSH(arena, &preamble->moves, move));
+    return OK;
+}
+
+enum err preamble_write(struct buf *out, struct preamble *preamble, struct arena *arena,
+                        struct repo *repo, struct error *err)
+{
+    BUF(manifest);
+    kv_entry_list rotations;
+    kv_entry_list moves;
+
+    TRY(keyring_list(&rotations, arena, repo, err));
+    TRY(hash_rotations(&preamble->manifest.rotations, &rotations, err));
+    TRY(move_list(&moves, arena, repo, err));
+    VEC_EACH(move, &moves)
+        TRY(note_move(preamble, arena, move->value, err));
+    preamble->manifest.catalog_id = *repo_catalog_id(repo);
+    preamble->manifest.time_us = clock_now();
+    manifest_encode(&manifest, &preamble->manifest, repo_signer(repo));
+    TRY(buf_check(&manifest, err));
+    preamble->manifest_id = oid_of(buf_slice(&manifest));
+
+    record_add(out, PART_MANIFEST, buf_slice(&manifest));
+    VEC_EACH(rotation, &rotations)
+        record_add(out, PART_ROTATION, rotation->value);
+    VEC_EACH(move, &moves)
+        record_add(out, PART_MOVE, move->value);
+    return buf_check(out, err);
 }

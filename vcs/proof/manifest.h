@@ -1,7 +1,7 @@
 /* The layout of a bundle, and its signed manifest, which says what the bundle must hold. */
 #pragma once
 
-#include "vcs/seal.h"
+#include "vcs/move.h"
 
 /* A bundle is this line and then one record, with these fields. */
 #define BUNDLE_MAGIC "weir bundle 1\n"
@@ -26,7 +26,7 @@ struct tip {
 
 struct manifest {
     struct oid catalog_id;
-    const char *ref; /* NULL for a bare hash */
+    const char *ref; /* the ref that stood at `commit`; NULL if that was named some other way */
     struct oid commit;
     int64_t time_us;
     bool staged;
@@ -35,6 +35,15 @@ struct manifest {
     struct sealed sealed;
 };
 
-void manifest_encode(struct buf *out, const struct manifest *manifest, const struct signer *signer);
 enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
                          struct error *err) MUST_CHECK;
+
+/* The parts that a bundle starts with: the manifest, the rotations and the moves. */
+struct preamble {
+    struct manifest manifest; /* set its `ref`, `commit` and `staged` */
+    struct oid manifest_id;
+    VEC(struct move) moves;
+};
+
+enum err preamble_write(struct buf *out, struct preamble *preamble, struct arena *arena,
+                        struct repo *repo, struct error *err) MUST_CHECK;

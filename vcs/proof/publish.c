@@ -1,7 +1,9 @@
 #include "vcs/proof/publish.h"
 
+#include "base/mem.h"
 #include "base/text.h"
 #include "vcs/key.h"
+#include "vcs/proof/notice.h"
 #include "vcs/proof/receipt.h"
 
 /* About what it costs to find a value, in bytes of reading one. */
@@ -91,9 +93,11 @@ enum err verify_publish(struct verifier *verifier, const struct move *move, stru
     TRY(publish_check_waivers(&publish, err));
     TRY(publish_check_audit(&publish, err));
     TRY(publish_check_consent(&publish, err));
+    /* A name that could not be written out would have matched no rule. */
+    TRY_ALLOC(!mem_failed());
     verifier->result->publishes++;
-    if (!text_equal(publish.action, "rotate-key") && !text_equal(publish.action, "recover-admin"))
+    if (!text_equal(publish.commit->author, NOTICE_AUTHOR))
         return OK;
-    return verifier_note(verifier, err, "commit %s records a %s: %s", oid_short(&move->to).text,
+    return verifier_note(verifier, err, "commit %s, %s: %s", oid_short(&move->to).text,
                          publish.action, publish.commit->message);
 }

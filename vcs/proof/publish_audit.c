@@ -173,11 +173,16 @@ static enum err check_table_change(struct audit *audit, const char *table, struc
     if (text_list_has(&publish->maintenance, written) &&
         !json_is_true(json_object_get(entry, "compacted")))
         return refuse(err, "it claims as maintenance a change to the rows of %s", written);
-    if (publish->policy.deny_unchecked && json_is_true(json_object_get(entry, "unchecked")))
-        return refuse(err, "it changed %s, which has no checks, although the policy denied that",
-                      written);
-    if (publish->policy.deny_direct_writes && entry && text_equal(publish->action, "commit"))
-        return refuse(err, "it wrote %s directly, although the policy denied that", written);
+    if (publish->policy.deny_unchecked && json_is_true(json_object_get(entry, "unchecked")) &&
+        json_text_at(entry, "state_after")) {
+        const char *id = arena_printf(publish->arena, "%s:unchecked", written);
+
+        TRY_ALLOC(id);
+        if (!map_get(&publish->waivers, slice_text(id)))
+            return refuse(err,
+                          "it changed %s, which no check read, although the policy denied that",
+                          written);
+    }
     for (size_t at = 0; readers && at < readers->keys.count; at++)
         TRY(check_reader(audit, table, readers->keys.items[at], err));
     return OK;

@@ -34,14 +34,13 @@ static enum err check_signature(struct publish *publish, struct statement statem
                  : refuse(err, "the %s by %s is not signed for this change", kind, statement.user);
 }
 
-/* What was signed must be what landed: for this branch, with these keys, and only once. */
+/* What was signed must be what landed: from that commit, to this branch, and only once. */
 static enum err check_reviewed_change(struct publish *publish, struct error *err)
 {
     struct verifier *verifier = publish->verifier;
     const json_t *change = json_object_get(publish->receipt, "change");
-    const json_t *keys = json_object_get(change, "keys");
+    const struct commit *commit = publish->commit;
     struct slice review = slice_text(json_text_at(publish->receipt, "review"));
-    struct map reviewed = {0};
     struct oid digest;
 
     if (!review.data)
@@ -52,14 +51,9 @@ static enum err check_reviewed_change(struct publish *publish, struct error *err
               map_put(&verifier->reviews, verifier->arena, review, verifier));
     if (!text_equal(json_text_at(change, "target"), publish->move->ref))
         return refuse(err, "its review was for another branch");
-    for (size_t at = 0; at < json_array_size(keys); at++)
-        TRY_ALLOC(map_put(
-            &reviewed, publish->arena,
-            slice_text(json_string_value(json_array_get(json_array_get(keys, at), 0))), publish));
-    VEC_EACH(landed, &publish->changes)
-        if (key_kind(landed->key) != KEY_READER && !map_get(&reviewed, slice_text(landed->key)))
-            return refuse(err, "it changes '%s', which its review did not cover",
-                          name_written(publish->arena, key_name(landed->key)));
+    if (!text_equal(json_text_at(change, "source"),
+                    oid_hex(&commit->parents[commit->parent_count - 1].id).text))
+        return refuse(err, "its review was of another commit than the one that it merges");
     TRY(receipt_digest(&digest, change, err));
     publish->digest = oid_hex(&digest);
     return OK;
@@ -186,6 +180,8 @@ enum err publish_check_consent(struct publish *publish, struct error *err)
 {
     text_list approvers = {0};
 
+    if (publish->policy.deny_direct_writes && text_equal(publish->action, "commit"))
+        return refuse(err, "it was written directly, although the policy denied that");
     TRY(find_approvers(&approvers, publish, err));
     if (!undoes_as_owner(publish))
         TRY(check_tables(publish, &approvers, err));

@@ -28,6 +28,8 @@ struct verifier {
 
 #define refuse(err, ...) error_set((err), ERR_CORRUPT, __VA_ARGS__)
 
+/* The next part, if it is of this kind. Unlike a record's fields, no part is ever passed over. */
+struct slice verifier_take(struct verifier *verifier, enum bundle_part part);
 /* A commit of the history; for the root and for a zero id, an empty one. */
 const struct commit *verifier_commit(const struct verifier *verifier, const struct oid *id);
 /* The key of the chain that made the seal, or NULL. */
@@ -40,6 +42,10 @@ enum err verifier_note(struct verifier *verifier, struct error *err, const char 
 enum err verify_keys(struct verifier *verifier, const struct public_key *trusted, struct error *err)
     MUST_CHECK;
 enum err verify_moves(struct verifier *verifier, struct error *err) MUST_CHECK;
+/* The commits that have been added to the history, those of the moves, and all that they name. */
+enum err verify_history(struct verifier *verifier, struct error *err) MUST_CHECK;
+/* Then, verify_publish() for each move. */
+enum err verify_publishes(struct verifier *verifier, struct error *err) MUST_CHECK;
 /* That the commit which a move added has a receipt that satisfies the policy then in force. */
 enum err verify_publish(struct verifier *verifier, const struct move *move, struct error *err)
     MUST_CHECK;

@@ -1,6 +1,7 @@
 #include "vcs/proof/verifier.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <strings.h>
 
@@ -17,6 +18,14 @@ enum err verifier_note(struct verifier *verifier, struct error *err, const char 
     return OK;
 }
 
+struct slice verifier_take(struct verifier *verifier, enum bundle_part part)
+{
+    struct slice rest = verifier->parts.rest;
+
+    return rest.size > 0 && rest.data[0] == part ? record_get(&verifier->parts, part)
+                                                 : (struct slice){0};
+}
+
 struct indexed {
     struct slice bytes;
     struct oid hash;
@@ -26,7 +35,7 @@ struct indexed {
 static enum err index_parts(struct map *index, struct verifier *verifier, enum bundle_part part,
                             struct error *err)
 {
-    for (struct slice bytes; (bytes = record_get(&verifier->parts, part)).data != NULL;) {
+    for (struct slice bytes; (bytes = verifier_take(verifier, part)).data != NULL;) {
         struct indexed *entry = arena_new(verifier->arena, struct indexed);
         size_t before = index->count;
 
@@ -42,64 +51,11 @@ static enum err index_parts(struct map *index, struct verifier *verifier, enum b
     return OK;
 }
 
-static enum err add_commit(struct verifier *verifier, const struct oid *id, bool published,
-                           struct error *err)
-{
-    return oid_is_zero(id)
-               ? OK
-               : history_add(&verifier->history, &(struct link){.id = *id}, published, err);
-}
-
-const struct commit *verifier_commit(const struct verifier *verifier, const struct oid *id)
-{
-    static const struct commit root;
-    const struct history_commit *found = history_find(&verifier->history, id);
-
-    return found ? &found->commit : &root;
-}
-
-static enum err check_commit(struct verifier *verifier, const struct commit *commit,
-                             struct error *err)
-{
-    struct sealed sealed = {commit->key_id, commit->signed_bytes, commit->signature};
-    const struct rotation *key = verifier_signer(verifier, &sealed, SIGN_COMMIT);
-
-    if (!key)
-        return refuse(err, "it is not signed by any of the catalog's keys");
-    if (commit->time_us <= verifier_commit(verifier, &commit->parents[0].id)->time_us)
-        return refuse(err, "it is dated before its first parent");
-    for (size_t at = 0; at < commit->parent_count; at++) {
-        const struct commit *parent = verifier_commit(verifier, &commit->parents[at].id);
-        const struct rotation *earlier =
-            map_get(&verifier->keys, slice_of(&parent->key_id, OID_SIZE));
-
-        if (commit->generation <= parent->generation)
-            return refuse(err, "its generation is not above its parent's");
-        if (earlier && key->serial < earlier->serial)
-            return refuse(err, "it was signed with a retired key");
-    }
-    return OK;
-}
-
-static enum err check_history(struct verifier *verifier, struct error *err)
-{
-    VEC_EACH(move, &verifier->moves) {
-        TRY(add_commit(verifier, &move->to, true, err));
-        TRY(add_commit(verifier, &move->rules, false, err));
-    }
-    TRY(add_commit(verifier, &verifier->manifest.commit, false, err));
-    VEC_EACH(item, &verifier->history.commits)
-        if (check_commit(verifier, &(*item)->commit, err) != OK)
-            return error_wrap(err, "commit %s", oid_short(&(*item)->commit.link.id).text);
-    verifier->result->commits = verifier->history.commits.count;
-    return history_visit(&verifier->history, err);
-}
-
 /* Leaves the map empty unless the record is sound, so that a missing file is reported first. */
 static enum err read_omissions(struct map *omitted, bool *sound, struct verifier *verifier,
                                struct error *err)
 {
-    struct slice bytes = record_get(&verifier->parts, PART_OMISSIONS);
+    struct slice bytes = verifier_take(verifier, PART_OMISSIONS);
     struct record record = record_open(bytes);
     struct oid manifest_id = record_get_oid(&record, OMISSIONS_MANIFEST);
     struct record files = record;
@@ -122,7 +78,8 @@ static enum err check_files(struct verifier *verifier, struct error *err)
     bool complete = false;
 
     TRY(read_omissions(&omitted, &complete, verifier, err));
-    TRY(history_files_of(&needed, verifier->arena, &verifier->repo, &subject->tree, err));
+    TRY(history_files_of(&needed, verifier->arena, &verifier->repo, &(struct link){0},
+                         &subject->tree, err));
     VEC_EACH(file, &verifier->history.files) {
         struct slice hash = slice_of(&file->hash, OID_SIZE);
 
@@ -143,25 +100,6 @@ static enum err check_files(struct verifier *verifier, struct error *err)
     return OK;
 }
 
-static enum err check_move(struct verifier *verifier, const struct move *move, struct error *err)
-{
-    const struct commit *commit = verifier_commit(verifier, &move->to);
-
-    if (oid_is_zero(&move->to))
-        return verifier_note(verifier, err,
-                             "'%s' was deleted, or ceased to be protected, at commit %s", move->ref,
-                             oid_short(&move->from).text);
-    bool starts = oid_is_zero(&move->from);
-    if (!starts && !oid_equal(&commit->parents[0].id, &move->from))
-        return refuse(err, "it is not a child of commit %s, where '%s' stood",
-                      oid_short(&move->from).text, move->ref);
-    /* A history that is protected from its first commit needs no remark. */
-    if (starts && (commit->generation > 1 || strcmp(move->ref, REF_DEFAULT) != 0))
-        TRY(verifier_note(verifier, err, "'%s' is protected from commit %s on", move->ref,
-                          oid_short(&move->to).text));
-    return verify_publish(verifier, move, err);
-}
-
 static enum err check_since(struct verifier *verifier, const char *since, struct error *err)
 {
     const struct oid *id = &verifier->manifest.commit;
@@ -174,6 +112,21 @@ static enum err check_since(struct verifier *verifier, const char *since, struct
                           since, oid_short(&verifier->manifest.commit).text);
         id = &verifier_commit(verifier, id)->parents[0].id;
     }
+    return OK;
+}
+
+/* Without this, a protected ref could be shown at any signed commit. */
+static enum err check_subject(const struct verifier *verifier, struct error *err)
+{
+    const struct manifest *manifest = &verifier->manifest;
+    const struct move *last = NULL;
+
+    VEC_EACH(move, &verifier->moves)
+        if (text_equal(move->ref, manifest->ref))
+            last = move;
+    if (last && !oid_is_zero(&last->to) && !oid_equal(&last->to, &manifest->commit))
+        return refuse(err, "'%s' is at commit %s, but its last signed move left it at commit %s",
+                      last->ref, oid_short(&manifest->commit).text, oid_short(&last->to).text);
     return OK;
 }
 
@@ -211,11 +164,11 @@ static enum err check_all(struct verifier *verifier, const struct verify_request
     TRY(index_parts(&verifier->objects, verifier, PART_OBJECT, err));
     TRY(index_parts(&verifier->files, verifier, PART_FILE, err));
     verifier->history.staged = verifier->manifest.staged;
-    TRY(check_history(verifier, err));
+    TRY(history_add(&verifier->history, &(struct link){.id = verifier->manifest.commit}, err));
+    TRY(verify_history(verifier, err));
     TRY(check_files(verifier, err));
-    VEC_EACH(move, &verifier->moves)
-        if (check_move(verifier, move, err) != OK)
-            return error_wrap(err, "commit %s", oid_short(move_commit(move)).text);
+    TRY(verify_publishes(verifier, err));
+    TRY(check_subject(verifier, err));
     if (request->since)
         TRY(check_since(verifier, request->since, err));
     return describe_subject(verifier, err);

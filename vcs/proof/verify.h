@@ -13,7 +13,7 @@ struct verify_request {
 
 struct verification {
     struct oid catalog_id;
-    const char *ref; /* what was exported; NULL for a bare hash */
+    const char *ref; /* the ref that stood at `commit`; NULL if that was named some other way */
     struct oid commit;
     bool published; /* a protected ref has shown that commit */
     bool staged;    /* the bundle holds second parents too */

@@ -38,13 +38,13 @@ static enum err add_key(struct verifier *verifier, struct slice bytes, struct er
 enum err verify_keys(struct verifier *verifier, const struct public_key *trusted, struct error *err)
 {
     const struct manifest *manifest = &verifier->manifest;
-    struct slice bytes = record_get(&verifier->parts, PART_MANIFEST);
+    struct slice bytes = verifier_take(verifier, PART_MANIFEST);
     struct oid trusted_id = public_key_id(trusted);
     BUF(chain);
 
     verifier->manifest_id = oid_of(bytes);
     TRY(manifest_decode(&verifier->manifest, verifier->arena, bytes, err));
-    while ((bytes = record_get(&verifier->parts, PART_ROTATION)).data != NULL) {
+    while ((bytes = verifier_take(verifier, PART_ROTATION)).data != NULL) {
         TRY(add_key(verifier, bytes, err));
         buf_add(&chain, bytes.data, bytes.size);
     }
@@ -86,8 +86,7 @@ static enum err missing_move(const struct line *line, struct error *err)
 static enum err take_move(struct verifier *verifier, struct line *line, struct error *err)
 {
     struct move move;
-    enum err code =
-        move_decode(&move, verifier->arena, record_get(&verifier->parts, PART_MOVE), err);
+    enum err code = move_decode(&move, verifier->arena, verifier_take(verifier, PART_MOVE), err);
 
     if (code != OK)
         return code == ERR_CORRUPT ? missing_move(line, err) : code;

@@ -14,6 +14,9 @@ weir_handler weir_list_refs, weir_create_ref, weir_restore_ref, weir_share_ref;
 /* history.c */
 weir_handler weir_get_commit, weir_get_diff;
 
+/* bundle.c */
+weir_handler weir_get_bundle;
+
 /* rules.c */
 weir_handler weir_get_contracts, weir_put_contracts, weir_delete_contract;
 weir_handler weir_get_policy, weir_put_policy;

@@ -148,6 +148,25 @@ paths:
                   changes: {$ref: "#/components/schemas/Changes"}
         default: *error
 
+  /bundle:
+    get:
+      operationId: getBundle
+      summary: The signed history as one file, to verify offline. A reader's holds nothing staged.
+      x-role: reader
+      parameters:
+        - $ref: "#/components/parameters/ref"
+        - name: old_files
+          in: query
+          description: Whether to include the metadata files of earlier commits.
+          schema: {type: boolean, default: true}
+      responses:
+        "200":
+          description: The bundle, as docs/formats.md specifies it.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: *error
+
   /contracts:
     get:
       operationId: getContracts

@@ -1,0 +1,161 @@
+/* `weir-server backup` and `restore`.
+ *
+ * A backup is a folder with the store, the keys and the configuration, and a list of their hashes
+ * that is written last: without it, the backup is not whole. */
+#include "base/file.h"
+#include "coordinator/server/command.h"
+#include "coordinator/server/services.h"
+#include "vcs/proof/fsck.h"
+#include "vcs/proof/notice.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* In the form that `b2sum --check` reads. */
+#define CHECKSUMS_FILE "checksums"
+
+enum { PRIVATE_FILE = 0600, PRIVATE_FOLDER = 0700 };
+
+static enum err map_in(struct slice *bytes, struct arena *arena, const char *folder,
+                       const char *name, struct error *err)
+{
+    const char *path = arena_printf(arena, "%s/%s", folder, name);
+
+    TRY_ALLOC(path);
+    return file_map(bytes, arena, path, err);
+}
+
+static enum err save_in(const char *folder, const char *name, struct slice bytes, struct error *err)
+{
+    ARENA(arena);
+    const char *path = arena_printf(&arena, "%s/%s", folder, name);
+
+    TRY_ALLOC(path);
+    return file_replace(path, bytes, PRIVATE_FILE, err);
+}
+
+static enum err copy_file(const char *from, const char *to, const char *name, struct error *err)
+{
+    ARENA(arena);
+    struct slice bytes;
+
+    TRY(map_in(&bytes, &arena, from, name, err));
+    return save_in(to, name, bytes, err);
+}
+
+static enum err add_checksum(struct buf *list, const char *folder, const char *name,
+                             struct error *err)
+{
+    ARENA(arena);
+    struct slice bytes;
+
+    TRY(map_in(&bytes, &arena, folder, name, err));
+    struct oid hash = oid_of(bytes);
+    buf_printf(list, "%s  %s\n", oid_hex(&hash).text, name);
+    return buf_check(list, err);
+}
+
+static enum err check_store(struct verification *found, struct arena *arena, const char *folder,
+                            struct error *err)
+{
+    CLEANUP(services_close) struct services services = {0};
+
+    TRY(repo_open(&services.repo, folder, err));
+    return fsck_repo(found, arena, services.repo, NULL, NULL, err);
+}
+
+static enum err fill_backup(struct verification *found, struct arena *arena, const char *folder,
+                            const char *target, struct error *err)
+{
+    BUF(list);
+
+    TRY(repo_copy(folder, target, err));
+    TRY(copy_file(folder, target, CONFIG_FILE, err));
+    TRY(check_store(found, arena, target, err));
+    for (const char *const *name = repo_files; *name; name++)
+        TRY(add_checksum(&list, target, *name, err));
+    TRY(add_checksum(&list, target, CONFIG_FILE, err));
+    return save_in(target, CHECKSUMS_FILE, buf_slice(&list), err);
+}
+
+static enum err backup(const struct invocation *invocation, struct error *err)
+{
+    const char *target = invocation->operands.items[1];
+    struct verification found;
+    struct stat status;
+
+    if (lstat(target, &status) == 0)
+        return error_set(err, ERR_EXISTS, "%s exists, and a backup overwrites nothing", target);
+    TRY(file_make_folders(target, PRIVATE_FOLDER, err));
+    if (fill_backup(&found, invocation->arena, invocation->operands.items[0], target, err) != OK) {
+        ERROR(ignored);
+
+        file_remove_tree(target, &ignored);
+        return error_wrap(err, "no backup was made");
+    }
+    printf("Saved and checked %zu commits in %s. It holds the signing key: keep it private.\n",
+           found.commits, target);
+    return OK;
+}
+
+const struct command backup_command = {
+    "backup", "DIR BACKUP",
+    "Copy the store, keys and configuration to a new folder, also while serving.", NULL, backup};
+
+static enum err check_file(struct slice list, const char *source, const char *folder,
+                           const char *name, struct error *err)
+{
+    ARENA(arena);
+    BUF(line);
+    const char *path = arena_printf(&arena, "%s/%s", folder, name);
+    struct stat status;
+
+    TRY_ALLOC(path);
+    if (lstat(path, &status) == 0) {
+        error_format(err, ERR_EXISTS, "%s exists, and restore overwrites nothing", path);
+        return error_set_hint(err, "move store, signing.key, signing.pub and " CONFIG_FILE
+                                   " aside, or choose a new folder");
+    }
+    TRY(add_checksum(&line, source, name, err));
+    if (!memmem(list.data, list.size, line.data, line.size))
+        return error_set(err, ERR_VERIFY, "%s/%s has changed since the backup was made", source,
+                         name);
+    return OK;
+}
+
+static enum err record_restore(struct repo *txn, void *context, struct error *err)
+{
+    (void)context;
+    return notice_write(txn, NOTICE_RESTORE_BACKUP, "Restore the catalog from a backup", err);
+}
+
+static enum err restore(const struct invocation *invocation, struct error *err)
+{
+    CLEANUP(services_close) struct services services = {0};
+    const char *source = invocation->operands.items[0];
+    const char *folder = invocation->operands.items[1];
+    const char *store = arena_printf(invocation->arena, "%s/store", folder);
+    struct slice list;
+
+    TRY_ALLOC(store);
+    if (map_in(&list, invocation->arena, source, CHECKSUMS_FILE, err) != OK)
+        return error_wrap(err, "%s is not a whole backup", source);
+    for (const char *const *name = repo_files; *name; name++)
+        TRY(check_file(list, source, folder, *name, err));
+    TRY(check_file(list, source, folder, CONFIG_FILE, err));
+
+    TRY(file_make_folders(store, PRIVATE_FOLDER, err));
+    for (const char *const *name = repo_files; *name; name++)
+        TRY(copy_file(source, folder, *name, err));
+    TRY(repo_open(&services.repo, folder, err));
+    TRY(repo_write(services.repo, record_restore, NULL, err));
+    /* Last, so that a folder with this file is whole. */
+    TRY(copy_file(source, folder, CONFIG_FILE, err));
+    printf("Restored the catalog in %s. Next:\n\n  weir-server fsck %s\n  weir-server run %s\n",
+           folder, folder, folder);
+    return OK;
+}
+
+const struct command restore_command = {
+    "restore", "BACKUP DIR",
+    "Make a server's folder from a backup, and record that in the history.", NULL, restore};

@@ -1,0 +1,136 @@
+/* The files of a repository: its format version, its key files, and copies of it. */
+#include "vcs/repo_private.h"
+
+#include "base/file.h"
+#include "vcs/keyring.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { SMALL_FILE_BYTES = 4096 };
+
+const char *const repo_files[] = {"signing.key", "signing.pub", "store/data.mdb", "store/format",
+                                  NULL};
+
+enum err repo_find_paths(struct repo_paths *paths, struct arena *arena, const char *folder,
+                         struct error *err)
+{
+    paths->folder = folder;
+    TRY_ALLOC(paths->store = arena_printf(arena, "%s/store", folder));
+    TRY_ALLOC(paths->format = arena_printf(arena, "%s/store/format", folder));
+    TRY_ALLOC(paths->secret_key = arena_printf(arena, "%s/signing.key", folder));
+    TRY_ALLOC(paths->next_key = arena_printf(arena, "%s/signing.key.next", folder));
+    TRY_ALLOC(paths->public_key = arena_printf(arena, "%s/signing.pub", folder));
+    return OK;
+}
+
+enum err repo_check_format(const struct repo_paths *paths, struct error *err)
+{
+    ARENA(arena);
+    struct slice format;
+    enum err code = file_read(&format, &arena, paths->format, SMALL_FILE_BYTES, err);
+
+    if (code == ERR_NO_FILE) {
+        error_format(err, ERR_NO_FILE, "%s holds no catalog: %s is missing", paths->folder,
+                     paths->format);
+        return error_set_hint(err, "`weir-server init` creates one");
+    }
+    if (code != OK || slice_equal(format, slice_text(REPO_FORMAT)))
+        return code;
+    error_format(err, ERR_UNSUPPORTED,
+                 "the store in %s has a format version that this program does not know (see %s)",
+                 paths->folder, paths->format);
+    return error_set_hint(err, "use the version of weir-server that wrote it, or a later one");
+}
+
+static bool is_key(const struct signer *signer, const struct public_key *key)
+{
+    return memcmp(&signer->public_key, key, sizeof *key) == 0;
+}
+
+static enum err finish_rotation(const struct signer *next, const struct repo_paths *paths,
+                                struct error *err)
+{
+    TRY(public_key_save(&next->public_key, paths->public_key, err));
+    TRY(signer_save(next, paths->secret_key, err));
+    return unlink(paths->next_key) == 0
+               ? OK
+               : error_errno(err, errno, "cannot remove %s", paths->next_key);
+}
+
+enum err repo_load_signer(struct repo_shared *shared, const struct repo_paths *paths,
+                          struct error *err)
+{
+    ARENA(arena);
+    struct rotation last;
+
+    TRY(keyring_last(&last, &arena, &shared->handle, err));
+    if (access(paths->next_key, F_OK) == 0) {
+        TRY(signer_load(&shared->signer, paths->next_key, err));
+        if (is_key(&shared->signer, &last.key))
+            return finish_rotation(&shared->signer, paths, err);
+    }
+    TRY(signer_load(&shared->signer, paths->secret_key, err));
+    if (is_key(&shared->signer, &last.key))
+        return OK;
+    error_format(err, ERR_INVALID, "%s is not this catalog's signing key", paths->secret_key);
+    return error_set_hint(err, "put back the secret key of %s", public_key_format(&last.key).text);
+}
+
+struct handover {
+    struct signer old, next;
+    repo_job job;
+    void *context;
+};
+
+static enum err hand_over(struct repo *txn, void *context, struct error *err)
+{
+    const struct handover *handover = context;
+
+    txn->shared->signer = handover->old;
+    TRY(keyring_add(txn, &handover->next.public_key, err));
+    txn->shared->signer = handover->next;
+    return handover->job(txn, handover->context, err);
+}
+
+static void handover_wipe(struct handover *handover)
+{
+    signer_wipe(&handover->old);
+    signer_wipe(&handover->next);
+}
+
+enum err repo_rotate_key(struct repo *repo, const char *folder, repo_job job, void *context,
+                         struct error *err)
+{
+    ARENA(arena);
+    CLEANUP(handover_wipe) struct handover handover = {
+        .old = repo->shared->signer, .job = job, .context = context};
+    struct repo_paths paths;
+
+    TRY(repo_find_paths(&paths, &arena, folder, err));
+    signer_generate(&handover.next);
+    /* Both keys are on disk while the store changes, so that a crash loses neither. */
+    TRY(signer_save(&handover.next, paths.next_key, err));
+    enum err code = repo_write(repo, hand_over, &handover, err);
+    if (code == OK)
+        return finish_rotation(&handover.next, &paths, err);
+    repo->shared->signer = handover.old;
+    return code;
+}
+
+enum err repo_copy(const char *folder, const char *target, struct error *err)
+{
+    ARENA(arena);
+    SIGNER(signer);
+    struct repo_paths from;
+    struct repo_paths to;
+
+    TRY(repo_find_paths(&from, &arena, folder, err));
+    TRY(repo_find_paths(&to, &arena, target, err));
+    TRY(repo_check_format(&from, err));
+    TRY(kv_copy(from.store, to.store, err));
+    TRY(signer_load(&signer, from.secret_key, err));
+    TRY(signer_save(&signer, to.secret_key, err));
+    TRY(public_key_save(&signer.public_key, to.public_key, err));
+    return file_replace(to.format, slice_text(REPO_FORMAT), 0644, err);
+}
