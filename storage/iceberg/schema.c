@@ -177,10 +177,11 @@ static const struct part map_parts[] = {{"key", "key-id", NULL},
 static enum err parse_parts(struct field *parent, struct parser *parser, const json_t *json,
                             const struct part *parts, struct error *err)
 {
-    struct field *fields = arena_array(parser->arena, parent->type.field_count, sizeof *fields);
+    size_t count = parent->type.field_count;
+    struct field *fields = arena_array(parser->arena, count, sizeof *fields);
 
     TRY_ALLOC(parent->type.fields = fields);
-    for (size_t i = 0; i < parent->type.field_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         fields[i] = (struct field){.name = parts[i].name, .required = true, .parent = parent};
         TRY(parse_id(&fields[i], parser, json, parts[i].id, err));
         if (parts[i].required)

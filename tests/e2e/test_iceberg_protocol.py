@@ -300,3 +300,7 @@ def test_a_warehouses_name_chooses_where_tables_go(tmp_path):
                 "POST", f"/iceberg/v1/{prefix}/namespaces/db/tables", 200, json=body
             )
             assert f"{tmp_path}/cold/db/t{number}_" in reply.json()["metadata"]["location"]
+
+        server.request("POST", "/weir/v1/refs", json={"name": "cold"}).raise_for_status()
+        assert "both" in server.request("GET", "/iceberg/v1/config?warehouse=cold", 400).text
+        assert server.catalog("cold|").properties["prefix"] == "cold"

@@ -24,13 +24,18 @@ static enum err split_base(struct slice *selector, const char *base, struct erro
     return OK;
 }
 
+static bool is_location(const char *text)
+{
+    return *text == '/' || strstr(text, ":/");
+}
+
 static bool is_location_of(const struct warehouse *warehouse, struct request *request,
                            const char *text)
 {
     struct blob_place place;
     ERROR(elsewhere);
 
-    return (*text == '/' || strstr(text, ":/")) &&
+    return is_location(text) &&
            blob_locate(&place, request->arena, request->services->blobs, text, &elsewhere) == OK &&
            place.warehouse == warehouse;
 }
@@ -61,14 +66,14 @@ static enum err take_rev(struct address *address, struct arena *arena, struct sl
     return OK;
 }
 
-/* REF, REF|WAREHOUSE or |WAREHOUSE. */
+/* REF or REF|WAREHOUSE, where either may be empty. */
 static enum err take_selector(struct address *address, struct request *request,
                               struct slice selector, struct error *err)
 {
     const uint8_t *bar = memchr(selector.data, '|', selector.size);
     size_t rev_size = bar ? (size_t)(bar - selector.data) : selector.size;
 
-    if (bar) {
+    if (bar && rev_size + 1 < selector.size) {
         const char *name = arena_copy(request->arena, bar + 1, selector.size - rev_size - 1);
         TRY_ALLOC(name);
         address->warehouse = find_warehouse(request, name);
@@ -88,18 +93,41 @@ static struct address default_address(struct request *request)
                             .warehouse = blobs_warehouses(&count, request->services->blobs)};
 }
 
+/* Taking it for the warehouse alone would send the branch's writes to the default one. */
+static enum err refuse_namesake(struct request *request, const char *name, struct error *err)
+{
+    struct resolved resolved;
+    ERROR(absent);
+
+    if (text_equal(name, REF_DEFAULT) ||
+        address_resolve(&resolved, request, &(struct address){.rev = name}, &absent) != OK)
+        return OK;
+    error_format(err, ERR_INVALID, "'%s' names both a warehouse and a branch or tag", name);
+    return error_set_hint(err, "write '%s|' for the ref, or '|%s' for the warehouse", name, name);
+}
+
+static enum err take_warehouse_parameter(struct address *address, struct request *request,
+                                         const char *text, struct error *err)
+{
+    const struct warehouse *warehouse = find_warehouse(request, text);
+
+    if (warehouse) {
+        address->warehouse = warehouse;
+        return refuse_namesake(request, text, err);
+    }
+    if (is_location(text))
+        return error_set(err, ERR_INVALID, "'%s' is in none of the server's warehouses", text);
+    return take_selector(address, request, slice_text(text), err);
+}
+
 enum err address_of_connection(struct address *address, struct request *request, struct error *err)
 {
     const char *base = request_param(request, "base");
     const char *warehouse = request_query(request, "warehouse");
 
     *address = default_address(request);
-    if (warehouse && find_warehouse(request, warehouse))
-        address->warehouse = find_warehouse(request, warehouse);
-    else if (warehouse && (*warehouse == '/' || strstr(warehouse, ":/")))
-        return error_set(err, ERR_INVALID, "'%s' is in none of the server's warehouses", warehouse);
-    else if (warehouse)
-        TRY(take_selector(address, request, slice_text(warehouse), err));
+    if (warehouse)
+        TRY(take_warehouse_parameter(address, request, warehouse, err));
     if (text_ends_with(base, "/" VERSION))
         return take_selector(address, request, slice_of(base, strlen(base) - strlen("/" VERSION)),
                              err);

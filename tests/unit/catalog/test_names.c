@@ -61,7 +61,7 @@ static void listing_passes_over_grandchildren(void **state)
 {
     struct graph *graph = *state;
     struct draft *draft = empty_draft(graph);
-    const char *const namespaces[] = {"a", "a" S "n", "a b", "a!", "b"};
+    const char *const namespaces[] = {"a", ("a" S "n"), "a b", "a!", "b"};
 
     for (size_t i = 0; i < COUNT_OF(namespaces); i++)
         put(draft, namespaces[i], CONTENT_NAMESPACE);

@@ -59,7 +59,7 @@ static enum err try_update(const struct table_metadata **made, const struct tabl
 /* Also proves that the text reads back as what the builder says it is. */
 static const struct table_metadata *update(const struct table_metadata *base, const char *updates)
 {
-    const struct table_metadata *made = NULL;
+    const struct table_metadata *made = base;
     const struct table_metadata *read;
 
     assert_ok(try_update(&made, base, parsed(updates)));
