@@ -22,10 +22,12 @@ struct merge_choice {
 typedef VEC(struct merge_choice) merge_choice_list;
 
 struct merge_options {
-    /* The target is protected: each changed table gains one snapshot, dated `now_us`, that holds the
-     * net change in live files, and its history and id counters only grow. */
+    /* The target is protected: each changed table gains one snapshot, dated `now_us`, that holds
+     * the net change in live files, and its history and id counters only grow. */
     bool publishing;
     bool keep_history; /* but a table that is new to the target keeps its snapshots */
+    bool replayed; /* for catalog_admit(): the changes came from other branches, so all are reduced
+                    */
     int64_t now_us;
     merge_choice_list choices;
 };
@@ -38,16 +40,21 @@ struct merge_notes {
 
 /* Applies the plan's KEY_CONTENT entries to `target`. Conflicts are noted, all of them, and are no
  * error; the draft is then of no use. */
-enum err catalog_merge(struct merge_notes *notes, struct catalog *catalog, struct draft *target, const struct merge_plan *plan, const struct merge_options *options, struct error *err) MUST_CHECK;
+enum err catalog_merge(struct merge_notes *notes, struct catalog *catalog, struct draft *target,
+                       const struct merge_plan *plan, const struct merge_options *options,
+                       struct error *err) MUST_CHECK;
 
-/* Makes a direct write's changes fit for a protected branch, or refuses them: each changed file must
- * be readable and agree with its value, and a table that would bring along snapshots to travel to,
- * other than its current one, is reduced to its net change. */
-enum err catalog_admit(struct merge_notes *notes, struct catalog *catalog, struct draft *draft, const struct merge_options *options, struct error *err) MUST_CHECK;
+/* Makes a direct write's changes fit for a protected branch, or refuses them: each changed file
+ * must be readable and agree with its value, and a table that would bring along snapshots to travel
+ * to, other than its current one, is reduced to its net change. */
+enum err catalog_admit(struct merge_notes *notes, struct catalog *catalog, struct draft *draft,
+                       const struct merge_options *options, struct error *err) MUST_CHECK;
 
 /* Gives `table` the schema and rows of `staging`, which is dropped. Where field ids agree, `table`
  * keeps its UUID and history. */
-enum err catalog_swap(struct catalog *catalog, struct draft *draft, const char *staging, const char *table, struct error *err) MUST_CHECK;
-/* Makes an Iceberg table branch, tag or staged snapshot (by id or `wap.id`) current, as the engine's
- * own publish would. */
-enum err catalog_promote(struct catalog *catalog, struct draft *draft, const char *table, const char *staged, struct error *err) MUST_CHECK;
+enum err catalog_swap(struct catalog *catalog, struct draft *draft, const char *staging,
+                      const char *table, struct error *err) MUST_CHECK;
+/* Makes an Iceberg table branch, tag or staged snapshot (by id or `wap.id`) current, as the
+ * engine's own publish would. */
+enum err catalog_promote(struct catalog *catalog, struct draft *draft, const char *table,
+                         const char *staged, struct error *err) MUST_CHECK;

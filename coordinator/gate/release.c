@@ -89,9 +89,10 @@ static enum err propose_cherry_pick(const struct attempt *attempt, const struct 
         if (attempt->notes->conflicts.count > 0)
             return OK;
     }
-    return nets_afterwards ? catalog_admit(attempt->notes, run->gate->catalog, attempt->draft,
-                                           &attempt->options, err)
-                           : OK;
+    if (!nets_afterwards)
+        return OK;
+    step.options.publishing = step.options.replayed = true;
+    return catalog_admit(attempt->notes, run->gate->catalog, attempt->draft, &step.options, err);
 }
 
 /* An owner's rollback skips approvals, so it must not be a way to bring staged data in. */

@@ -42,7 +42,7 @@ static bool ranges_meet(struct path_range a, struct path_range b)
            (!b.lower.data || !a.upper.data || slice_compare(b.lower, a.upper) <= 0);
 }
 
-bool deletes_may_reach(const struct table_file *deletes, const struct table_file *data)
+static bool may_reach(const struct table_file *deletes, const struct table_file *data)
 {
     struct slice path = slice_text(data->path);
 
@@ -54,10 +54,12 @@ bool deletes_may_reach(const struct table_file *deletes, const struct table_file
            ranges_meet(file_named_paths(deletes), (struct path_range){path, path});
 }
 
-bool deletes_may_meet(const struct table_file *a, const struct table_file *b)
+static bool may_meet(const struct table_file *a, const struct table_file *b)
 {
     if (only_path(a).data && only_path(b).data)
         return slice_equal(only_path(a), only_path(b));
+    if (is_global(a) || is_global(b))
+        return true;
     return slice_equal(a->partition_key, b->partition_key) &&
            ranges_meet(file_named_paths(a), file_named_paths(b));
 }
@@ -117,8 +119,7 @@ static bool add_reaching(file_list *deletes, struct arena *arena, const scoped_l
 {
     for (size_t i = first_in_scope(list, scope);
          i < list->count && slice_equal(list->items[i].scope, scope); i++) {
-        if (deletes_may_reach(list->items[i].file, data) &&
-            !VEC_PUSH(arena, deletes, list->items[i].file))
+        if (may_reach(list->items[i].file, data) && !VEC_PUSH(arena, deletes, list->items[i].file))
             return false;
     }
     return true;
@@ -157,4 +158,31 @@ enum err delete_index_find(file_list *deletes, struct arena *arena,
     deletes->count = kept;
     file_list_sort(deletes);
     return OK;
+}
+
+/* An absent scope searches the whole list. */
+static const struct table_file *find_meeting(const scoped_list *list, struct slice scope,
+                                             const struct table_file *deletes)
+{
+    for (size_t i = first_in_scope(list, scope); i < list->count; i++) {
+        const struct table_file *other = list->items[i].file;
+
+        if (scope.data && !slice_equal(list->items[i].scope, scope))
+            break;
+        if (may_meet(other, deletes) && file_compare(other, deletes) != 0)
+            return other;
+    }
+    return NULL;
+}
+
+const struct table_file *delete_index_meeting(const struct delete_index *index,
+                                              const struct table_file *deletes)
+{
+    struct slice anywhere = {0};
+    const struct table_file *other = find_meeting(&index->by_path, only_path(deletes), deletes);
+
+    if (!other)
+        other = find_meeting(&index->by_partition,
+                             is_global(deletes) ? anywhere : deletes->partition_key, deletes);
+    return other ? other : find_meeting(&index->everywhere, anywhere, deletes);
 }

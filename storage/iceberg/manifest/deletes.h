@@ -21,9 +21,10 @@ enum err delete_index_reaching(file_list *deletes, struct arena *arena,
                                const struct delete_index *index, const struct table_file *data,
                                struct error *err) MUST_CHECK;
 
-/* Whether `deletes` could hit rows of `data`, were their sequence numbers to allow it. */
-bool deletes_may_reach(const struct table_file *deletes, const struct table_file *data);
-/* Whether two files of position deletes could name one data file. */
-bool deletes_may_meet(const struct table_file *a, const struct table_file *b);
+/* One of the index's files, other than `deletes` itself, that could hit a data file that it could.
+ */
+const struct table_file *delete_index_meeting(const struct delete_index *index,
+                                              const struct table_file *deletes);
+
 /* The lowest data sequence number that `deletes` does not apply to. */
 int64_t deletes_horizon(const struct table_file *deletes);

@@ -52,15 +52,28 @@ void file_list_sort(file_list *files)
         qsort((void *)files->items, files->count, sizeof *files->items, compare_items);
 }
 
+size_t file_list_place(const file_list *sorted, const struct table_file *file)
+{
+    size_t low = 0;
+
+    for (size_t high = sorted->count; low < high;) {
+        size_t middle = low + ((high - low) / 2);
+
+        if (file_compare(sorted->items[middle], file) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 const struct table_file *file_list_find(const file_list *sorted, const struct table_file *file)
 {
-    if (sorted->count == 0)
-        return NULL;
+    size_t place = file_list_place(sorted, file);
 
-    const struct table_file *const *found = (const struct table_file *const *)bsearch(
-        (const void *)&file, (const void *)sorted->items, sorted->count, sizeof *sorted->items,
-        compare_items);
-    return found ? *found : NULL;
+    return place < sorted->count && file_compare(sorted->items[place], file) == 0
+               ? sorted->items[place]
+               : NULL;
 }
 
 bool file_list_extend(file_list *files, struct arena *arena, const file_list *more)

@@ -74,6 +74,8 @@ bool file_is_deletion_vector(const struct table_file *file);
  */
 int file_compare(const struct table_file *a, const struct table_file *b);
 void file_list_sort(file_list *files);
+/* The index of the first file of a sorted list that does not come before `file`. */
+size_t file_list_place(const file_list *sorted, const struct table_file *file);
 /* The file with that identity in a sorted list, or NULL. */
 const struct table_file *file_list_find(const file_list *sorted, const struct table_file *file);
 /* Appends `more`; false when out of memory. */

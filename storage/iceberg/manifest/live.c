@@ -87,6 +87,26 @@ void live_files_cancel(struct live_files *a, struct live_files *b)
     cancel(RUN(a->deletes), RUN(b->deletes), sizeof *a->deletes.items, compare_files);
 }
 
+bool live_files_join(file_list *all, struct arena *arena, const struct live_files *files)
+{
+    *all = (file_list){0};
+    if (!file_list_extend(all, arena, &files->data) ||
+        !file_list_extend(all, arena, &files->deletes))
+        return false;
+    file_list_sort(all);
+    return true;
+}
+
+bool live_files_extend(struct live_files *files, struct arena *arena, const struct live_files *more)
+{
+    if (!file_list_extend(&files->data, arena, &more->data) ||
+        !file_list_extend(&files->deletes, arena, &more->deletes))
+        return false;
+    file_list_sort(&files->data);
+    file_list_sort(&files->deletes);
+    return true;
+}
+
 bool live_diff_is_empty(const struct live_diff *diff)
 {
     return diff->added.data.count + diff->added.deletes.count + diff->removed.data.count +

@@ -47,6 +47,12 @@ enum err live_files_diff(struct live_diff *diff, struct arena *arena, struct man
 
 /* Removes from two sorted lists what they have in common, once for each time that both have it. */
 void live_files_cancel(struct live_files *a, struct live_files *b);
+/* Makes `all` a sorted list of both kinds; false when out of memory. */
+bool live_files_join(file_list *all, struct arena *arena, const struct live_files *files)
+    MUST_CHECK;
+/* Adds `more` and sorts each list; false when out of memory. */
+bool live_files_extend(struct live_files *files, struct arena *arena, const struct live_files *more)
+    MUST_CHECK;
 bool live_diff_is_empty(const struct live_diff *diff);
 
 struct live_fingerprint {

@@ -31,7 +31,7 @@ enum err partition_read_layout(struct manifest_layout *layout, struct arena *are
     return OK;
 }
 
-static int64_t integer_of(struct slice key)
+int64_t partition_integer(struct slice key)
 {
     uint64_t bits;
 
@@ -39,7 +39,7 @@ static int64_t integer_of(struct slice key)
     return (int64_t)le64toh(bits);
 }
 
-static double real_of(struct slice bytes)
+double partition_real(struct slice bytes)
 {
     union {
         uint32_t bits;
@@ -51,7 +51,7 @@ static double real_of(struct slice bytes)
     } wide;
 
     if (bytes.size == sizeof wide) {
-        wide.bits = (uint64_t)integer_of(bytes);
+        wide.bits = (uint64_t)partition_integer(bytes);
         return wide.value;
     }
     memcpy(&narrow.bits, bytes.data, sizeof narrow);
@@ -102,7 +102,7 @@ static enum err read_value(struct partition_value *value, struct arena *arena,
         value->value = without_sign_extension(value->value);
     value->key = value->value;
     if (order == ORDER_REAL && value->value.data)
-        return keep_word(&value->key, arena, bits_of(real_of(value->value)), err);
+        return keep_word(&value->key, arena, bits_of(partition_real(value->value)), err);
     return OK;
 }
 
@@ -149,10 +149,11 @@ static bool below(const struct partition_value *a, const struct partition_value 
                   enum partition_order order)
 {
     if (order == ORDER_INTEGER)
-        return integer_of(a->key) < integer_of(b->key);
+        return partition_integer(a->key) < partition_integer(b->key);
     if (order == ORDER_REAL)
-        return real_of(a->key) == real_of(b->key) ? signbit(real_of(a->key))
-                                                  : real_of(a->key) < real_of(b->key);
+        return partition_real(a->key) == partition_real(b->key)
+                   ? signbit(partition_real(a->key))
+                   : partition_real(a->key) < partition_real(b->key);
     return order == ORDER_DECIMAL ? decimal_below(a->key, b->key)
                                   : slice_compare(a->key, b->key) < 0;
 }
@@ -169,7 +170,7 @@ static struct partition_summary summarise_field(const file_list *files, size_t i
 
         if (!value->key.data) {
             summary.has_null = true;
-        } else if (order == ORDER_REAL && isnan(real_of(value->key))) {
+        } else if (order == ORDER_REAL && isnan(partition_real(value->key))) {
             summary.has_nan = 1;
         } else {
             least = !least || below(value, least, order) ? value : least;

@@ -1,0 +1,139 @@
+/* What each side did to the live files, less what both did because one write reached them both. */
+#include "coordinator/catalog/merge/table.h"
+
+#include "base/text.h"
+#include "storage/iceberg/manifest/store.h"
+
+static enum err tangled(struct error *err)
+{
+    return error_set(err, ERR_CONFLICT,
+                     "both sides hold some of the same writes, through a cherry-pick or a revert, "
+                     "and those cannot be told apart from their other changes");
+}
+
+static bool same_files(const struct version *a, const struct version *b)
+{
+    return a->snapshot == b->snapshot ||
+           (a->files.manifest_list && text_equal(a->files.manifest_list, b->files.manifest_list));
+}
+
+static enum err trace_side(struct side *side, const struct table_merge *merge, struct error *err)
+{
+    if (!same_files(&merge->base, side->version))
+        TRY(live_files_diff(&side->files, merge->arena, catalog_manifests(merge->catalog),
+                            merge->base.files, side->version->files, err));
+    if (merge->swapping)
+        return OK;
+    return history_trace(&side->history, merge->arena, &merge->base, side->version, err);
+}
+
+static bool is_within(const struct step *step, const origin_list *shared)
+{
+    VEC_EACH(origin, &step->origins) {
+        if (!origins_find_alike(shared, origin))
+            return false;
+    }
+    return step->snapshot->parent_id == NO_SNAPSHOT ||
+           metadata_parent(step->metadata, step->snapshot);
+}
+
+static enum err add_step_files(struct live_diff *sum, const struct table_merge *merge,
+                               const struct step *step, struct error *err)
+{
+    struct snapshot_files before, after;
+    struct live_diff diff;
+
+    TRY(snapshot_files_of(&before, merge->arena, metadata_parent(step->metadata, step->snapshot),
+                          err));
+    TRY(snapshot_files_of(&after, merge->arena, step->snapshot, err));
+    TRY(live_files_diff(&diff, merge->arena, catalog_manifests(merge->catalog),
+                        step->backwards ? after : before, step->backwards ? before : after, err));
+    TRY_ALLOC(live_files_extend(&sum->added, merge->arena, &diff.added) &&
+              live_files_extend(&sum->removed, merge->arena, &diff.removed));
+    return OK;
+}
+
+/* Adds the change of each snapshot that holds shared origins alone, and ticks those off. */
+static enum err add_shared_steps(struct live_diff *sum, origin_list *shared,
+                                 const struct table_merge *merge, const struct history *history,
+                                 struct error *err)
+{
+    VEC_EACH(step, &history->steps) {
+        if (!is_within(step, shared))
+            continue;
+        TRY(add_step_files(sum, merge, step, err));
+        VEC_EACH(origin, &step->origins) {
+            struct origin *done = origins_find_alike(shared, origin);
+
+            if (done)
+                done->sign = 0;
+        }
+    }
+    return OK;
+}
+
+/* Moves a side's base forward over `shared`: what that added and the side lacks, the side removed.
+ */
+static enum err subtract(struct side *side, struct arena *arena, const struct live_diff *shared,
+                         struct error *err)
+{
+    struct live_files revived = {0};
+
+    TRY_ALLOC(live_files_extend(&revived, arena, &shared->removed) &&
+              live_files_extend(&side->files.removed, arena, &shared->added));
+    live_files_cancel(&side->files.removed, &revived);
+    live_files_cancel(&side->files.removed, &side->files.added);
+    return revived.data.count + revived.deletes.count > 0 ? tangled(err) : OK;
+}
+
+static enum err set_aside_shared(struct table_merge *merge, struct error *err)
+{
+    struct live_diff sum = {0};
+    origin_list shared;
+
+    TRY(origins_take_shared(&shared, merge->arena, &merge->ours.history.origins,
+                            &merge->theirs.history.origins, err));
+    if (shared.count == 0)
+        return OK;
+    if (add_shared_steps(&sum, &shared, merge, &merge->ours.history, err) != OK ||
+        add_shared_steps(&sum, &shared, merge, &merge->theirs.history, err) != OK)
+        return merge_unreadable(err, "a write that both sides hold has expired");
+    VEC_EACH(origin, &shared) {
+        if (origin->sign != 0)
+            return tangled(err);
+    }
+    live_files_cancel(&sum.added, &sum.removed);
+    TRY(subtract(&merge->ours, merge->arena, &sum, err));
+    return subtract(&merge->theirs, merge->arena, &sum, err);
+}
+
+/* Tells a base that has expired from a side whose own files are missing. */
+static enum err explain_failure(const struct table_merge *merge, struct error *err)
+{
+    manifest_set set;
+    ERROR(base_err);
+
+    if (same_files(&merge->base, &merge->target) ||
+        manifests_read(&set, merge->arena, catalog_manifests(merge->catalog), merge->base.files,
+                       &base_err) == OK)
+        return err->code;
+    error_move(err, &base_err);
+    return merge_unreadable(err, "the version that both sides started from has expired");
+}
+
+enum err merge_files(struct table_merge *merge, struct error *err)
+{
+    struct side *ours = &merge->ours;
+    struct side *theirs = &merge->theirs;
+
+    *ours = (struct side){.name = "source", .version = &merge->source};
+    *theirs = (struct side){.name = "target", .version = &merge->target};
+    if (trace_side(ours, merge, err) != OK || trace_side(theirs, merge, err) != OK)
+        return explain_failure(merge, err);
+    TRY(set_aside_shared(merge, err));
+    live_files_cancel(&ours->files.added, &theirs->files.added);
+    if (!live_diff_is_empty(&ours->files) && !live_diff_is_empty(&theirs->files))
+        TRY(merge_check_sides(merge, err));
+    live_files_cancel(&ours->files.removed, &theirs->files.removed);
+    return OK;
+}

@@ -1,0 +1,155 @@
+/* Decides every item, puts them in their places, and only then, with no conflict left, writes
+ * files. */
+#include "base/name.h"
+#include "base/text.h"
+#include "coordinator/catalog/merge/outcome.h"
+#include "coordinator/catalog/names.h"
+#include "vcs/key.h"
+
+typedef VEC(struct outcome) outcome_list;
+
+static bool moves(const struct outcome *outcome)
+{
+    return !text_equal(outcome->name, outcome->item->target.name);
+}
+
+static enum err decide_all(outcome_list *outcomes, const struct merger *merger,
+                           const item_list *items, struct error *err)
+{
+    VEC_EACH(item, items) {
+        struct outcome outcome;
+
+        if (outcome_decide(&outcome, merger, item, err) == OK) {
+            TRY_ALLOC(VEC_PUSH(merger->arena, outcomes, outcome));
+            continue;
+        }
+        if (err->code != ERR_CONFLICT)
+            return error_wrap(err, "%s", name_written(merger->arena, item_name(item)));
+        TRY(item_note_conflict(merger->notes, merger->arena, item_name(item), err));
+    }
+    return OK;
+}
+
+static bool has_conflict(const struct merger *merger, const char *name)
+{
+    VEC_EACH(conflict, &merger->notes->conflicts) {
+        if (key_kind(conflict->key) == KEY_CONTENT && text_equal(key_name(conflict->key), name))
+            return true;
+    }
+    return false;
+}
+
+static enum err make_room(const struct merger *merger, const struct outcome *outcome,
+                          struct error *err)
+{
+    struct placement occupant = {.name = outcome->name};
+
+    TRY(content_get(&occupant.content, merger->draft, outcome->name, err));
+    if (occupant.content.type == CONTENT_ABSENT || has_conflict(merger, outcome->name))
+        return OK;
+    if (!outcome->evicts)
+        return error_set(err, ERR_CONFLICT,
+                         "the source gave this name to a %s, and the target to another %s",
+                         content_noun(outcome->content.type), content_noun(occupant.content.type));
+    TRY(content_encode(&occupant.value, merger->arena, &occupant.content, err));
+    return choices_note_discarded(merger, "target", &(struct placement){0}, &occupant, err);
+}
+
+/* Names are freed first, so that two tables can trade theirs. */
+static enum err place_all(const struct merger *merger, const outcome_list *outcomes,
+                          struct error *err)
+{
+    VEC_EACH(outcome, outcomes) {
+        if (moves(outcome) && outcome->item->target.name)
+            TRY(content_put(merger->draft, outcome->item->target.name, &(struct content){0}, err));
+    }
+    VEC_EACH(outcome, outcomes) {
+        if (!outcome->name)
+            continue;
+        if (moves(outcome) && make_room(merger, outcome, err) != OK)
+            TRY(item_note_conflict(merger->notes, merger->arena, outcome->name, err));
+        else
+            TRY(content_put(merger->draft, outcome->name, &outcome->content, err));
+    }
+    return OK;
+}
+
+static enum err check_emptied(const struct merger *merger, const char *namespace, struct error *err)
+{
+    struct tree_range inside = {
+        .prefix = arena_printf(merger->arena, "%c%s" NAME_SEPARATOR, KEY_CONTENT, namespace),
+        .limit = 1};
+    tree_entry_list entries = {0};
+
+    TRY_ALLOC(inside.prefix);
+    TRY(draft_list(&entries, merger->draft, &inside, err));
+    if (entries.count == 0 || has_conflict(merger, key_name(entries.items[0].key)))
+        return OK;
+    return error_set(err, ERR_CONFLICT,
+                     "the source dropped the namespace, and the target has %s in it",
+                     name_written(merger->arena, key_name(entries.items[0].key)));
+}
+
+static enum err check_housed(const struct merger *merger, const char *name, struct error *err)
+{
+    const char *parent = name_parent(merger->arena, name);
+    struct content namespace = {.type = CONTENT_NAMESPACE};
+
+    TRY_ALLOC(parent);
+    if (*parent)
+        TRY(content_get(&namespace, merger->draft, parent, err));
+    if (namespace.type == CONTENT_NAMESPACE || has_conflict(merger, parent))
+        return OK;
+    error_format(err, ERR_CONFLICT,
+                 "the source put it in the namespace %s, which the target does not have",
+                 name_written(merger->arena, parent));
+    return error_set_hint(err, "create the namespace again, or leave this out");
+}
+
+static enum err check_namespaces(const struct merger *merger, const outcome_list *outcomes,
+                                 struct error *err)
+{
+    VEC_EACH(outcome, outcomes) {
+        const struct placement *was = &outcome->item->target;
+
+        if (!outcome->name && was->content.type == CONTENT_NAMESPACE &&
+            check_emptied(merger, was->name, err) != OK)
+            TRY(item_note_conflict(merger->notes, merger->arena, was->name, err));
+        if (outcome->name && moves(outcome) && check_housed(merger, outcome->name, err) != OK)
+            TRY(item_note_conflict(merger->notes, merger->arena, outcome->name, err));
+    }
+    return OK;
+}
+
+static enum err write_tables(const struct merger *merger, outcome_list *outcomes, struct error *err)
+{
+    VEC_EACH(outcome, outcomes) {
+        if (!outcome->table)
+            continue;
+        if (table_merge_write(&outcome->content, outcome->table, err) != OK)
+            return error_wrap(err, "%s", name_written(merger->arena, outcome->name));
+        TRY(content_put(merger->draft, outcome->name, &outcome->content, err));
+    }
+    return OK;
+}
+
+enum err catalog_merge(struct merge_notes *notes, struct catalog *catalog, struct draft *target,
+                       const struct merge_plan *plan, const struct merge_options *options,
+                       struct error *err)
+{
+    struct merger merger = {.arena = draft_arena(target),
+                            .catalog = catalog,
+                            .draft = target,
+                            .options = options,
+                            .notes = notes};
+    outcome_list outcomes = {0};
+    struct merge_plan amended;
+    item_list items;
+
+    TRY(choices_amend_plan(&amended, &merger, plan, err));
+    TRY(items_find(&items, catalog, target, &amended, err));
+    TRY(decide_all(&outcomes, &merger, &items, err));
+    TRY(place_all(&merger, &outcomes, err));
+    TRY(check_namespaces(&merger, &outcomes, err));
+    return notes->conflicts.count > 0 ? OK : write_tables(&merger, &outcomes, err);
+}

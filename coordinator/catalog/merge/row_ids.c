@@ -1,0 +1,145 @@
+/* Row ids, in format version 3. Both sides hand out the same next ids. A file's own ids are only a
+ * number in its manifest, so they can be given anew; the ids that a rewrite stored inside a file
+ * cannot. */
+#include "coordinator/catalog/merge/table.h"
+
+#include "base/text.h"
+#include "storage/iceberg/manifest/deletes.h"
+#include "storage/iceberg/manifest/partition.h"
+
+static enum err clashing(const struct table_file *file, struct error *err)
+{
+    error_format(
+        err, ERR_CONFLICT,
+        "the source rewrote rows under row ids that the target has given to other rows: %s",
+        file->path);
+    return error_set_hint(
+        err, "start again from the target's table, and repeat the source's changes there");
+}
+
+/* Ids below this meant the same rows on both sides. */
+static int64_t first_unshared_id(const struct table_merge *merge)
+{
+    const struct snapshot *fork = merge->ours.history.fork;
+    int64_t next;
+
+    if (!fork || fork->first_row_id < 0 || fork->added_rows < 0 ||
+        __builtin_add_overflow(fork->first_row_id, fork->added_rows, &next))
+        return 0;
+    return next;
+}
+
+/* The source is an earlier state of the target, so its ids are the target's own. */
+static bool is_restoring(const struct table_merge *merge)
+{
+    const struct snapshot *source = merge->source.snapshot;
+    const struct snapshot *namesake =
+        source ? metadata_snapshot(merge->target.metadata, source->id) : NULL;
+
+    return !source || (namesake && text_equal(namesake->manifest_list, source->manifest_list));
+}
+
+static bool source_rewrote(const struct table_merge *merge)
+{
+    const struct history *history = &merge->ours.history;
+
+    return merge->swapping || history->incomplete || history_applies(history, ORIGIN_OVERWRITE) ||
+           history_applies(history, ORIGIN_COMPACTION) ||
+           history_applies(history, ORIGIN_NEW_TABLE);
+}
+
+static bool was_appended(const struct table_merge *merge, const struct table_file *file)
+{
+    const struct snapshot *by = metadata_snapshot(merge->source.metadata, file->snapshot_id);
+
+    return by && text_equal(by->operation, "append") &&
+           !memmem(by->text.data, by->text.size, ORIGINS_PROPERTY, strlen(ORIGINS_PROPERTY));
+}
+
+static bool may_store_id_from(const struct table_merge *merge, const struct table_file *file,
+                              int64_t least)
+{
+    const struct column_stats *ids = file_column(file, FIELD_ROW_ID);
+
+    if (ids && ids->upper.size == sizeof(int64_t))
+        return partition_integer(ids->upper) >= least;
+    if (ids && ids->values != FILE_UNKNOWN && ids->values == ids->nulls)
+        return false;
+    /* The first write after the fork had only shared rows to rewrite. */
+    return !was_appended(merge, file) &&
+           (merge->ours.history.steps.count != 1 || merge->ours.history.incomplete);
+}
+
+static enum err check_stored_ids(const struct table_merge *merge, int64_t first_unshared,
+                                 struct error *err)
+{
+    VEC_EACH(file, &merge->ours.files.added.data) {
+        if (may_store_id_from(merge, *file, first_unshared))
+            return clashing(*file, err);
+    }
+    return OK;
+}
+
+static enum err check_same_ids(const file_list *target, const struct table_file *file,
+                               struct error *err)
+{
+    const struct table_file *twin = file_list_find(target, file);
+
+    if (twin && twin->first_row_id != FILE_UNKNOWN && file->first_row_id != FILE_UNKNOWN &&
+        twin->first_row_id != file->first_row_id)
+        return clashing(file, err);
+    return OK;
+}
+
+/* An earlier merge may have given a file other ids on the target than the source then copied from
+ * it. */
+static enum err check_rewritten_files(const struct table_merge *merge, struct error *err)
+{
+    const struct delete_index *index;
+    file_list source, target, reaching;
+
+    TRY(merge_read_all(&source, merge, &merge->source, err));
+    TRY(merge_read_all(&target, merge, &merge->target, err));
+    TRY(delete_index_build(&index, merge->arena, &merge->ours.files.added.deletes, err));
+    VEC_EACH(file, &merge->ours.files.removed.data)
+        TRY(check_same_ids(&target, *file, err));
+    VEC_EACH(file, &source) {
+        TRY(delete_index_reaching(&reaching, merge->arena, index, *file, err));
+        if (reaching.count > 0)
+            TRY(check_same_ids(&target, *file, err));
+    }
+    return OK;
+}
+
+static enum err may_keep_ids(bool *keep, const struct table_merge *merge, struct error *err)
+{
+    int64_t first_unshared = first_unshared_id(merge);
+
+    *keep = true;
+    if (!merge->target.metadata || is_restoring(merge))
+        return OK;
+    *keep = merge->target.metadata->counters.next_row_id <= first_unshared;
+    if (merge->source.metadata->format_version < 3 || merge->ours.files.added.data.count == 0 ||
+        !source_rewrote(merge))
+        return OK;
+    TRY(check_rewritten_files(merge, err));
+    return *keep ? OK : check_stored_ids(merge, first_unshared, err);
+}
+
+enum err merge_row_ids(struct table_merge *merge, struct error *err)
+{
+    int64_t source_next = merge->source.metadata->counters.next_row_id;
+    bool keep;
+
+    if (merge->format_version < 3 || !merge->adds_snapshot)
+        return OK;
+    TRY(may_keep_ids(&keep, merge, err));
+    merge->next_row_id = merge->target.metadata ? merge->target.metadata->counters.next_row_id : 0;
+    if (keep && source_next > merge->next_row_id)
+        merge->next_row_id = source_next;
+    VEC_EACH(entry, &merge->entries) {
+        if (!keep && entry->status == FILE_ADDED)
+            entry->first_row_id = FILE_UNKNOWN;
+    }
+    return OK;
+}

@@ -1,0 +1,188 @@
+/* When both sides changed a table's files: the rules under which their union has the rows that one
+ * side's writes would give after the other's. Each rule is tried in both directions. */
+#include "coordinator/catalog/merge/table.h"
+
+#include "storage/iceberg/manifest/deletes.h"
+#include "storage/iceberg/manifest/partition.h"
+
+typedef enum err rule(struct arena *arena, const struct side *one, const struct side *other,
+                      struct error *err);
+
+/* " in the partition ...", or nothing. Never NULL. */
+static const char *place_of(struct arena *arena, const struct side *side,
+                            const struct table_file *file)
+{
+    BUF(partition);
+
+    partition_add_text(&partition, file, metadata_spec(side->version->metadata, file->spec_id));
+    const char *place = partition.size > 0
+                            ? arena_printf(arena, " in the partition %s", buf_text(&partition))
+                            : NULL;
+    return place ? place : "";
+}
+
+static enum err no_new_table(struct arena *arena, const struct side *one, const struct side *other,
+                             struct error *err)
+{
+    (void)arena;
+    if (history_applies(&one->history, ORIGIN_NEW_TABLE))
+        return error_set(err, ERR_CONFLICT,
+                         "the %s replaced the whole table, and the %s wrote to it", one->name,
+                         other->name);
+    return OK;
+}
+
+static enum err no_equality_deletes(struct arena *arena, const struct side *one,
+                                    const struct side *other, struct error *err)
+{
+    (void)arena;
+    VEC_EACH(file, &one->files.added.deletes) {
+        if ((*file)->content == FILE_EQUALITY_DELETES)
+            return error_set(err, ERR_CONFLICT,
+                             "the %s added equality deletes, which may or may not be meant for "
+                             "what the %s wrote",
+                             one->name, other->name);
+    }
+    return OK;
+}
+
+/* A file that both removed is safe only if neither wrote its rows anew. */
+static enum err no_double_rewrite(struct arena *arena, const struct side *one,
+                                  const struct side *other, struct error *err)
+{
+    file_list written = {0};
+
+    TRY_ALLOC(file_list_extend(&written, arena, &one->files.added.data));
+    partition_sort_unique(&written);
+    VEC_EACH(file, &one->files.removed.data) {
+        if (file_list_find(&other->files.removed.data, *file) &&
+            partition_find_overlap(&written, *file))
+            return error_set(err, ERR_CONFLICT,
+                             "the %s rewrote a data file%s that the %s no longer has: %s",
+                             one->name, place_of(arena, one, *file), other->name, (*file)->path);
+    }
+    return OK;
+}
+
+/* `*hit` is one of `data` that some of `deletes` could reach, or NULL. */
+static enum err find_reached(const struct table_file **hit, struct arena *arena,
+                             const file_list *deletes, const file_list *data, struct error *err)
+{
+    const struct delete_index *index;
+    file_list reaching = {0};
+
+    *hit = NULL;
+    TRY(delete_index_build(&index, arena, deletes, err));
+    for (size_t i = 0; i < data->count && !*hit; i++) {
+        TRY(delete_index_reaching(&reaching, arena, index, data->items[i], err));
+        *hit = reaching.count > 0 ? data->items[i] : NULL;
+    }
+    return OK;
+}
+
+static enum err changed_deletes(file_list *deletes, struct arena *arena, const struct side *side,
+                                struct error *err)
+{
+    *deletes = (file_list){0};
+    TRY_ALLOC(file_list_extend(deletes, arena, &side->files.added.deletes) &&
+              file_list_extend(deletes, arena, &side->files.removed.deletes));
+    return OK;
+}
+
+static enum err no_deletes_on_removed_files(struct arena *arena, const struct side *one,
+                                            const struct side *other, struct error *err)
+{
+    const struct table_file *hit;
+    file_list deletes;
+
+    TRY(changed_deletes(&deletes, arena, one, err));
+    TRY(find_reached(&hit, arena, &deletes, &other->files.removed.data, err));
+    if (hit)
+        return error_set(
+            err, ERR_CONFLICT,
+            "the %s changed the deletes on a data file%s that the %s no longer has: %s", one->name,
+            place_of(arena, one, hit), other->name, hit->path);
+    return OK;
+}
+
+/* Only a side that undoes something can add a file that is older than a delete file. */
+static enum err no_revival_without_deletes(struct arena *arena, const struct side *one,
+                                           const struct side *other, struct error *err)
+{
+    const struct table_file *hit = NULL;
+
+    if (history_may_undo(&one->history))
+        TRY(find_reached(&hit, arena, &other->files.removed.deletes, &one->files.added.data, err));
+    if (hit)
+        return error_set(
+            err, ERR_CONFLICT,
+            "the %s may have brought back a data file whose deletes the %s dropped: %s", one->name,
+            other->name, hit->path);
+    return OK;
+}
+
+static enum err no_double_deletes(struct arena *arena, const struct side *one,
+                                  const struct side *other, struct error *err)
+{
+    const struct delete_index *index;
+    file_list mine, others;
+
+    TRY(changed_deletes(&mine, arena, one, err));
+    TRY(changed_deletes(&others, arena, other, err));
+    TRY(delete_index_build(&index, arena, &others, err));
+    VEC_EACH(file, &mine) {
+        if (delete_index_meeting(index, *file))
+            return error_set(err, ERR_CONFLICT,
+                             "both sides changed the deletes on the same data files%s",
+                             place_of(arena, one, *file));
+    }
+    return OK;
+}
+
+/* Whatever condition chose the rows that one side deleted never saw the other's new rows. */
+static enum err no_new_rows_under_deletes(struct arena *arena, const struct side *one,
+                                          const struct side *other, struct error *err)
+{
+    bool overwrote = history_applies(&one->history, ORIGIN_OVERWRITE);
+    file_list claimed = {0};
+
+    if ((!overwrote && !one->history.incomplete) || history_only_compacts(&other->history))
+        return OK;
+    TRY_ALLOC(file_list_extend(&claimed, arena, &one->files.removed.data) &&
+              file_list_extend(&claimed, arena, &one->files.added.deletes));
+    partition_sort_unique(&claimed);
+    VEC_EACH(file, &other->files.added.data) {
+        if (!partition_find_overlap(&claimed, *file))
+            continue;
+        if (overwrote)
+            return error_set(err, ERR_CONFLICT,
+                             "the %s deleted or overwrote rows%s while the %s added rows there",
+                             one->name, place_of(arena, other, *file), other->name);
+        return error_set(
+            err, ERR_CONFLICT,
+            "the %s added rows%s, where the %s removed files in snapshots that have expired",
+            other->name, place_of(arena, other, *file), one->name);
+    }
+    return OK;
+}
+
+static rule *const rules[] = {
+    no_new_table,
+    no_equality_deletes,
+    no_double_rewrite,
+    no_deletes_on_removed_files,
+    no_revival_without_deletes,
+    no_double_deletes,
+    no_new_rows_under_deletes,
+};
+
+enum err merge_check_sides(const struct table_merge *merge, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        ARENA(scratch);
+
+        TRY(rules[i](&scratch, &merge->ours, &merge->theirs, err));
+        TRY(rules[i](&scratch, &merge->theirs, &merge->ours, err));
+    }
+    return OK;
+}

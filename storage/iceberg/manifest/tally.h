@@ -1,0 +1,14 @@
+/* Counts of files and of what they hold. */
+#pragma once
+
+#include "storage/iceberg/manifest/live.h"
+
+/* Unsigned, so that a manifest's absurd numbers can do no more than wrap. */
+struct tally {
+    uint64_t data_files, rows;
+    uint64_t delete_files, position_deletes, equality_deletes;
+    uint64_t bytes;
+};
+
+void tally_add(struct tally *tally, const struct table_file *file);
+struct tally tally_of(const struct live_files *files);
