@@ -50,6 +50,8 @@ static enum err read_receipt(struct publish *publish, struct error *err)
     if (!text_equal(json_text_at(publish->receipt, "target"), publish->move->ref))
         return refuse(err, "its receipt is not for '%s'", publish->move->ref);
     TRY(json_get_text(&publish->action, publish->receipt, "action", JSON_REQUIRED, err));
+    TRY(json_get_texts(&publish->authors, publish->arena, publish->receipt, "authors",
+                       JSON_OPTIONAL, err));
     return json_get_texts(&publish->maintenance, publish->arena, publish->receipt, "maintenance",
                           JSON_OPTIONAL, err);
 }

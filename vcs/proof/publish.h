@@ -18,7 +18,7 @@ struct publish {
     change_list changes;
     json_t *receipt;
     const char *action;
-    text_list maintenance;
+    text_list authors, maintenance;
     struct oid_text digest;   /* of the reviewed change; empty without a review */
     const char *owner_needed; /* for what, if anything */
     struct map waivers;       /* the valid ones, by the id of their check */

@@ -91,9 +91,7 @@ enum err publish_check_waivers(struct publish *publish, struct error *err)
 static enum err find_approvers(text_list *approvers, struct publish *publish, struct error *err)
 {
     const json_t *approvals = json_object_get(publish->receipt, "approvals");
-    text_list authors = {0};
 
-    TRY(json_get_texts(&authors, publish->arena, publish->receipt, "authors", JSON_OPTIONAL, err));
     for (size_t at = 0; at < json_array_size(approvals); at++) {
         const json_t *approval = json_array_get(approvals, at);
         struct statement statement = {0};
@@ -101,11 +99,20 @@ static enum err find_approvers(text_list *approvers, struct publish *publish, st
         TRY(json_get_text(&statement.user, approval, "user", JSON_REQUIRED, err));
         TRY(check_signature(publish, statement, approval, err));
         publish->verifier->result->approvals++;
-        if (!publish->policy.deny_self_approval || !text_list_has(&authors, statement.user))
+        if (!publish->policy.deny_self_approval ||
+            !text_list_has(&publish->authors, statement.user))
             TRY_ALLOC(VEC_PUSH(publish->arena, approvers, statement.user));
     }
     text_list_sort_unique(approvers);
     return OK;
+}
+
+static bool by_maintainers(const struct publish *publish)
+{
+    VEC_EACH(author, &publish->authors)
+        if (!text_list_has(&publish->policy.maintainers, *author))
+            return false;
+    return publish->authors.count > 0;
 }
 
 static bool undoes_as_owner(const struct publish *publish)
@@ -182,6 +189,8 @@ enum err publish_check_consent(struct publish *publish, struct error *err)
 
     if (publish->policy.deny_direct_writes && text_equal(publish->action, "commit"))
         return refuse(err, "it was written directly, although the policy denied that");
+    if (publish->maintenance.count > 0 && !by_maintainers(publish))
+        return refuse(err, "it claims to be maintenance, but not all its authors were maintainers");
     TRY(find_approvers(&approvers, publish, err));
     if (!undoes_as_owner(publish))
         TRY(check_tables(publish, &approvers, err));
