@@ -1,37 +1,64 @@
-# The build is CMake's; these targets also fetch what it and the tests need, into build/.
+# The build is CMake's. These targets also fetch what it and the tests need, into build/.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 VENV := build/venv
-export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export PATH := $(PATH):$(CURDIR)/$(VENV)/bin
 
-FLAGS_release := -DCMAKE_BUILD_TYPE=RelWithDebInfo -DWEIR_TESTS=OFF -DCMAKE_INSTALL_PREFIX=$(PREFIX)
+FLAGS_release := -DCMAKE_BUILD_TYPE=RelWithDebInfo -DWEIR_TESTS=OFF
 FLAGS_dev := -DCMAKE_BUILD_TYPE=Debug
 FLAGS_asan := $(FLAGS_dev) -DWEIR_SANITIZE=address,undefined
 FLAGS_tsan := $(FLAGS_dev) -DWEIR_SANITIZE=thread
-PYTEST := $(VENV)/bin/pytest
+LAUNCHER := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
+BUILD_TOOLS := $(if $(shell command -v cmake >/dev/null && command -v ninja),,build-tools)
+PYTEST := $(VENV)/bin/pytest tests -q
+IN_VENV := PATH="$(CURDIR)/$(VENV)/bin:$$PATH"
 
-.PHONY: all build install check test test-engines format lint lint-changed clean
+.PHONY: all build install demo check test test-engines format lint lint-changed venv build-tools clean
+.NOTPARALLEL:
 all: compile-release
 build: compile-dev
 
-compile-%:
-	@test -f build/$*/build.ninja || cmake -S . -B build/$* -G Ninja $(FLAGS_$*) \
-		$(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache) >/dev/null
-	@cmake --build build/$* -j $(JOBS)
+install: compile-release
+	cmake build/release -DCMAKE_INSTALL_PREFIX="$(PREFIX)" >/dev/null
+	cmake --build build/release -j $(JOBS) --target install
 
-check-%: compile-%
-	ctest --test-dir build/$* -j $(JOBS) --output-on-failure
+demo: venv compile-release
+	@PATH="$(CURDIR)/build/release/bin:$(CURDIR)/$(VENV)/bin:$$PATH" python docs/examples/demo.py build/demo
 
 check: check-dev
 
-format:
-	@.ci/lint --fix --changed
+test: venv check-dev check-asan check-tsan
+	$(PYTEST) -n $(JOBS) --dist loadfile -m "not engines"
+	WEIR_BIN=build/asan/bin $(PYTEST) -n $(JOBS) --dist loadfile -m sanitized
+	WEIR_BIN=build/tsan/bin $(PYTEST) -n $(JOBS) --dist loadfile -m sanitized
 
-lint: build
-	@.ci/lint
+test-engines: venv build
+	$(PYTEST) -m engines
 
-lint-changed: build
-	@.ci/lint --changed
+format: venv
+	@$(IN_VENV) .ci/lint --fix --changed
+
+lint: venv build
+	@$(IN_VENV) .ci/lint
+
+lint-changed: venv build
+	@$(IN_VENV) .ci/lint --changed
+
+compile-%: $(BUILD_TOOLS)
+	@test -f build/$*/build.ninja || { libraries=$$(.ci/libraries) && \
+		cmake -S . -B build/$* -G Ninja $(FLAGS_$*) $(LAUNCHER) -DCMAKE_PREFIX_PATH="$$libraries" >/dev/null; }
+	@cmake --build build/$* -j $(JOBS)
+
+check-%: compile-%
+	ctest --test-dir build/$* -j $(JOBS) --output-on-failure --timeout 300
+
+venv:
+	@cmp -s tests/requirements.txt $(VENV)/requirements.txt || { \
+		{ test -x $(VENV)/bin/pip || python3 -m venv $(VENV); } && \
+		$(VENV)/bin/pip install --quiet -r tests/requirements.txt && cp tests/requirements.txt $(VENV); }
+
+build-tools: venv
+	@test -x $(VENV)/bin/ninja || $(VENV)/bin/pip install --quiet cmake==4.5.1 ninja==1.13.2
 
 clean:
 	rm -rf build

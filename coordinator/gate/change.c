@@ -24,7 +24,7 @@ json_t *change_describe(const struct proposal *proposal, const char *window, jso
     VEC_EACH(choice, &proposal->choices)
         json_array_append_new(choices, json_pack("[sso]", choice->name, sides[choice->side],
                                                  value_id(choice->given)));
-    return json_pack("{ss so so sb sO so}", "target", proposal->branch, "source",
+    return json_pack("{ss so so sO so}", "target", proposal->branch, "source",
                      json_oid(&proposal->source->commit.link.id), "window", json_text(window),
-                     "keep_history", proposal->keep_history, "keys", keys, "choices", choices);
+                     "keys", keys, "choices", choices);
 }

@@ -8,5 +8,5 @@
 
 /* Appends the plan's entries to the array that becomes the change's `keys`. */
 void change_note_plan(json_t *keys, const struct merge_plan *plan);
-/* A new reference. It reads the proposal's branch, source, choices and keep_history. */
+/* A new reference. It reads the proposal's branch, source and choices. */
 json_t *change_describe(const struct proposal *proposal, const char *window, json_t *keys);

@@ -159,6 +159,18 @@ static json_t *describe_end(struct job *job, const struct verdict *verdict,
     return shown;
 }
 
+static void log_end(const struct job *job, const struct verdict *verdict, const struct error *error)
+{
+    bool refused =
+        error->code == ERR_AUDIT || error->code == ERR_APPROVAL || error->code == ERR_FORBIDDEN;
+
+    log_event(refused ? LOG_WARN : LOG_INFO, refused ? "refused" : "job", "action",
+              release_action_name(job->release.action), "user", job->caller.user, "source",
+              job->release.source, "target", job->release.target, "commit",
+              verdict->committed ? oid_hex(&verdict->commit.link.id).text : NULL, "error",
+              error->code == OK ? NULL : error_kind(error->code)->name, "message", error->message);
+}
+
 static void execute(struct job *job)
 {
     ARENA(arena);
@@ -169,10 +181,7 @@ static void execute(struct job *job)
     if (release_run(&verdict, &arena, job->gate, &job->caller, &job->release, &job->cancel, job,
                     &error) == OK)
         error_clear(&error);
-    log_event(LOG_INFO, "job", "action", release_action_name(job->release.action), "user",
-              job->caller.user, "source", job->release.source, "target", job->release.target,
-              "outcome", error_kind(error.code)->name, "commit",
-              verdict.committed ? oid_hex(&verdict.commit.link.id).text : NULL);
+    log_end(job, &verdict, &error);
     mem_forget_failure();
     json_auto_t *shown = describe_end(job, &verdict, &error);
     if (json_write(&job->outcome, shown, &error) != OK)
@@ -315,4 +324,9 @@ enum err job_cancel(struct gate *gate, const struct caller *caller, const char *
         return error_set(err, ERR_CONFLICT, "job %s has already ended", id);
     cancel_request(&job->cancel);
     return OK;
+}
+
+json_t *job_queue(struct gate *gate)
+{
+    return queue_json(gate->queue);
 }

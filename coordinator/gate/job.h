@@ -20,3 +20,6 @@ enum err job_list(json_t **jobs, struct arena *arena, struct gate *gate,
 /* For the user who started it, and for owners. */
 enum err job_cancel(struct gate *gate, const struct caller *caller, const char *id,
                     struct error *err) MUST_CHECK;
+
+/* A new reference: the publish queue, in order, as queue_json() shows it. */
+json_t *job_queue(struct gate *gate);

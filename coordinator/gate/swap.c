@@ -1,6 +1,7 @@
 /* The step inside the writer: if all that the attempt relied on still stands, one commit lands. */
 #include "coordinator/gate/passage.h"
 
+#include "base/log.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "coordinator/events/events.h"
@@ -189,6 +190,27 @@ static enum err swap_job(struct repo *txn, void *context, struct error *err)
                : OK;
 }
 
+static void log_privilege(const struct passage *passage, const char *did, const char *what)
+{
+    const struct commit *commit = &passage->verdict->commit;
+
+    log_event(LOG_WARN, "privileged", "user", commit->author, "did", did, "what", what, "target",
+              passage->proposal->branch, "commit", oid_hex(&commit->link.id).text);
+}
+
+static void log_privileges(const struct passage *passage)
+{
+    VEC_EACH(matter, &passage->verdict->needs_owner)
+        log_privilege(passage, "published with an owner's consent", *matter);
+    for (size_t i = 0; i < json_array_size(passage->waivers); i++)
+        log_privilege(passage, "published with a waiver",
+                      json_text_at(json_array_get(passage->waivers, i), "check"));
+    if (passage->proposal->keep_history)
+        log_privilege(passage, "published unaudited history", NULL);
+    if (passage->is_protected && passage_is_owners_rollback(passage))
+        log_privilege(passage, "rolled back", NULL);
+}
+
 enum err swap_commit(struct passage *passage, struct error *err)
 {
     struct swap swap = {.passage = passage};
@@ -197,7 +219,9 @@ enum err swap_commit(struct passage *passage, struct error *err)
     TRY_ALLOC(!mem_failed());
     TRY(repo_write(passage->gate->repo, swap_job, &swap, err));
     passage->verdict->committed = swap.stands;
-    if (swap.stands)
-        passage->verdict->commit = swap.commit;
+    if (!swap.stands)
+        return OK;
+    passage->verdict->commit = swap.commit;
+    log_privileges(passage);
     return OK;
 }

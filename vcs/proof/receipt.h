@@ -16,7 +16,7 @@
  * approver unaudited_history   tables that kept snapshots from before they were adopted audit
  * {time, passed, tables, checks}; it holds nothing taken from rows review     the id that approvals
  * and waivers name, or null change     what they are about, or null: {target, source,
- * window, keep_history, keys: [[key, id of base value, id of source value]], choices: [[name, side,
+ * window, keys: [[key, id of base value, id of source value]], choices: [[name, side,
  * id]]} approvals  [{user, key, signature, time}] waivers    [{check, inputs, reason, user, key,
  * signature, time}]. One without a key and a signature is the commit's author's, and the commit's
  * own signature covers it.

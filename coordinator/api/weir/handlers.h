@@ -24,6 +24,11 @@ weir_handler weir_get_policy, weir_put_policy;
 /* jobs.c */
 weir_handler weir_start_job, weir_list_jobs, weir_get_job, weir_cancel_job;
 
+/* reviews.c */
+weir_handler weir_list_reviews, weir_get_review, weir_open_review, weir_close_review;
+weir_handler weir_comment, weir_approve, weir_reject, weir_waive;
+weir_handler weir_list_keys, weir_enrol_key, weir_get_queue;
+
 /* tables.c */
 weir_handler weir_query, weir_swap;
 

@@ -329,6 +329,207 @@ paths:
                 table: {type: string}
       responses: *committed
 
+  /queue:
+    get:
+      operationId: getQueue
+      summary: The releases that are being audited or wait their turn, in order.
+      x-role: writer
+      responses:
+        "200":
+          description: The list.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [queue]
+                properties:
+                  queue: {type: array, items: {$ref: "#/components/schemas/Ticket"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /reviews:
+    get:
+      operationId: listReviews
+      summary: The open reviews, without their entries.
+      x-role: writer
+      parameters:
+        - {name: all, in: query, description: Ended ones too., schema: {type: boolean}}
+      responses:
+        "200":
+          description: The list.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [reviews]
+                properties:
+                  reviews: {type: array, items: {$ref: "#/components/schemas/Review"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /review:
+    get:
+      operationId: getReview
+      summary: The review of a branch.
+      x-role: writer
+      parameters:
+        - {name: branch, in: query, required: true, schema: {type: string}}
+      responses: &review
+        "200":
+          description: The review as it now is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Review"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /review/open:
+    post:
+      operationId: openReview
+      summary: Opens a review, or changes the settings of the open one.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch]
+              properties:
+                branch: {type: string}
+                target: {type: string, default: main}
+                message: {type: string}
+                auto_publish: {type: boolean, description: Publish as soon as nothing blocks it.}
+      responses: *review
+
+  /review/comment:
+    post:
+      operationId: commentOnReview
+      summary: Adds a comment.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch, text]
+              properties:
+                branch: {type: string}
+                text: {type: string, maxLength: 16384}
+      responses: *review
+
+  /review/approve:
+    post:
+      operationId: approveReview
+      summary: Adds an approval, signed with the caller's key.
+      x-role: reviewer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch, review, digest, signature]
+              properties:
+                branch: {type: string}
+                text: {type: string, maxLength: 16384}
+                review: {type: string, description: The review's id.}
+                digest: {$ref: "#/components/schemas/Hash"}
+                signature: {type: string, description: In hex.}
+      responses: *review
+
+  /review/reject:
+    post:
+      operationId: rejectReview
+      summary: Blocks the publish until the caller approves or the branch is written.
+      x-role: reviewer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch, text]
+              properties:
+                branch: {type: string}
+                text: {type: string, maxLength: 16384}
+      responses: *review
+
+  /review/waive:
+    post:
+      operationId: waiveCheck
+      summary: Adds an owner's signed exception for one result of one check.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch, text, review, digest, signature, check, inputs]
+              properties:
+                branch: {type: string}
+                text: {type: string, maxLength: 16384}
+                review: {type: string, description: The review's id.}
+                digest: {$ref: "#/components/schemas/Hash"}
+                signature: {type: string, description: In hex.}
+                check: {type: string}
+                inputs: {$ref: "#/components/schemas/Hash"}
+      responses: *review
+
+  /review/close:
+    post:
+      operationId: closeReview
+      summary: Ends a review without publishing.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [branch]
+              properties:
+                branch: {type: string}
+      responses: *review
+
+  /keys:
+    get:
+      operationId: listKeys
+      summary: Users' public keys.
+      x-role: reader
+      responses:
+        "200":
+          description: The list.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties:
+                  keys: {type: array, items: {$ref: "#/components/schemas/UserKey"}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: enrolKey
+      summary: Sets the caller's public key or, for an owner, anyone's.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [key]
+              properties:
+                user: {type: string}
+                key: {type: string, pattern: "^ed25519:[0-9a-f]{64}$"}
+      responses: *committed
+
   /users:
     get:
       operationId: listUsers
@@ -530,6 +731,64 @@ components:
         key_id: {$ref: "#/components/schemas/MaybeHash"}
         changes: {$ref: "#/components/schemas/Changes"}
         receipt: {type: [object, "null"]}
+
+    Review:
+      type: object
+      required: [id, state, branch, target, opened_by, opened, message, auto_publish, commit]
+      properties:
+        id: {type: string, description: Signed statements name it. A write to the branch renews it.}
+        state: {enum: [open, published, closed]}
+        branch: {type: string}
+        target: {type: string}
+        opened_by: {type: string}
+        opened: {$ref: "#/components/schemas/Time"}
+        message: {$ref: "#/components/schemas/MaybeText"}
+        auto_publish: {type: boolean}
+        commit: {$ref: "#/components/schemas/MaybeHash"}
+        revision: {type: integer}
+        catalog_id: {$ref: "#/components/schemas/Hash"}
+        source: {$ref: "#/components/schemas/Hash"}
+        digest: {$ref: "#/components/schemas/Hash"}
+        authors: {$ref: "#/components/schemas/Texts"}
+        approved: {$ref: "#/components/schemas/Texts"}
+        rejected: {$ref: "#/components/schemas/Texts"}
+        job:
+          description: The publish that this request started, for an automatic review.
+          $ref: "#/components/schemas/MaybeText"
+        entries:
+          type: array
+          items:
+            type: object
+            required: [kind, user, time, text, void]
+            properties:
+              kind: {enum: [comment, approval, rejection, waiver]}
+              user: {type: string}
+              time: {$ref: "#/components/schemas/Time"}
+              text: {$ref: "#/components/schemas/MaybeText"}
+              void: {type: boolean}
+              review: {type: string}
+              digest: {$ref: "#/components/schemas/Hash"}
+              key: {type: string}
+              signature: {type: string}
+              check: {type: string}
+              inputs: {type: string}
+
+    UserKey:
+      type: object
+      required: [user, key]
+      properties: {user: {type: string}, key: {type: string}}
+
+    Ticket:
+      type: object
+      required: [action, source, target, user, state, since, tables]
+      properties:
+        action: {type: string}
+        source: {$ref: "#/components/schemas/MaybeText"}
+        target: {type: string}
+        user: {type: string}
+        state: {enum: [running, waiting]}
+        since: {$ref: "#/components/schemas/Time"}
+        tables: {$ref: "#/components/schemas/Texts"}
 
     Committed:
       type: object

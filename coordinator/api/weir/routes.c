@@ -27,6 +27,18 @@ static const struct route routes[] = {
     {"GET", "/jobs/{id}", weir_get_job, ROLE_WRITER, PATIENT},
     {"POST", "/jobs/{id}/cancel", weir_cancel_job, ROLE_WRITER, 0},
 
+    {"GET", "/queue", weir_get_queue, ROLE_WRITER, 0},
+    {"GET", "/reviews", weir_list_reviews, ROLE_WRITER, 0},
+    {"GET", "/review", weir_get_review, ROLE_WRITER, 0},
+    {"POST", "/review/open", weir_open_review, ROLE_WRITER, ROUTE_MOVES_REF},
+    {"POST", "/review/comment", weir_comment, ROLE_WRITER, 0},
+    {"POST", "/review/approve", weir_approve, ROLE_REVIEWER, ROUTE_MOVES_REF},
+    {"POST", "/review/reject", weir_reject, ROLE_REVIEWER, 0},
+    {"POST", "/review/waive", weir_waive, ROLE_WRITER, ROUTE_MOVES_REF | ROUTE_PRIVILEGED},
+    {"POST", "/review/close", weir_close_review, ROLE_WRITER, 0},
+    {"GET", "/keys", weir_list_keys, ROLE_READER, 0},
+    {"PUT", "/keys", weir_enrol_key, ROLE_WRITER, ROUTE_MOVES_REF | ROUTE_PRIVILEGED},
+
     {"POST", "/query", weir_query, ROLE_READER, PATIENT},
     {"POST", "/swap", weir_swap, ROLE_WRITER, ROUTE_MOVES_REF | PATIENT},
 
