@@ -4,9 +4,23 @@
 #include "base/json.h"
 #include "base/oid.h"
 
-enum outcome { OUTCOME_PASS, OUTCOME_WARN, OUTCOME_FAIL, OUTCOME_ERROR, OUTCOME_NOT_EVALUATED, OUTCOME_WAIVED };
+enum outcome {
+    OUTCOME_PASS,
+    OUTCOME_WARN,
+    OUTCOME_FAIL,
+    OUTCOME_ERROR,
+    OUTCOME_NOT_EVALUATED,
+    OUTCOME_WAIVED
+};
 
-enum evidence { EVIDENCE_NONE, EVIDENCE_STATISTICS, EVIDENCE_INCREMENTAL, EVIDENCE_SCAN, EVIDENCE_REUSED, EVIDENCE_EXTERNAL };
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_STATISTICS,
+    EVIDENCE_INCREMENTAL,
+    EVIDENCE_SCAN,
+    EVIDENCE_REUSED,
+    EVIDENCE_EXTERNAL
+};
 
 /* Texts that do not apply are NULL. */
 struct check_result {
@@ -17,9 +31,11 @@ struct check_result {
     struct oid digest; /* of the resolved check */
     struct oid inputs; /* of that, the window and the state of each table that it read */
     enum outcome outcome;
-    bool blocks; /* fail, error and not_evaluated do, except a cold start that the contract allows */
+    bool
+        blocks; /* fail, error and not_evaluated do, except a cold start that the contract allows */
     const char *measured, *threshold;
-    const char *message; /* one sentence; it holds no value from any row */
+    const char *message;      /* one sentence; it holds no value from any row, unless: */
+    bool message_quotes_rows; /* it is an engine's, and so stays out of receipts */
     enum evidence evidence;
     int64_t files_read, bytes_read;
     const char *reporter; /* of an external result */
@@ -30,15 +46,15 @@ struct check_result {
     /* A point for the history of a metric, which a publish records; NULL if there is none. */
     const char *metric_value;
     struct oid metric;
-    bool monotone; /* see report_holds_for_prefixes() */
 };
 
 /* A table whose value the candidate changes. */
 struct table_result {
     const char *name;
-    struct oid state_before, state_after; /* zero where it is absent; equal if only metadata changed */
-    bool unchecked;                       /* it is there, its state changed, and no check reads it */
-    bool compacted;                       /* all its new snapshots say `replace` */
+    struct oid state_before,
+        state_after; /* zero where it is absent; equal if only metadata changed */
+    bool unchecked;  /* it is there, its state changed, and no check reads it */
+    bool compacted;  /* all its new snapshots say `replace` */
 };
 
 struct audit_report {
@@ -50,16 +66,14 @@ struct audit_report {
 
 const char *outcome_name(enum outcome outcome);
 size_t report_count_blocking(const struct audit_report *report);
-/* For a candidate made of several changes that each only append rows, and leave schemas and contracts
- * alone: whether nothing blocks, and nothing would block after any prefix of those changes. */
-bool report_holds_for_prefixes(const struct audit_report *report);
 
 enum report_form {
     REPORT_FULL,
     REPORT_RECEIPT, /* nothing taken from rows */
 };
 
-/* A new reference: {time, duration_ms, passed, tables: [{table, state_before, state_after, unchecked,
- * compacted}], checks: [{id, table, name, kind, digest, inputs, outcome, blocks, measured, threshold,
- * message, evidence, files_read, bytes_read, reporter, details, samples, sql}]}. */
+/* A new reference: {time, duration_ms, passed, tables: [{table, state_before, state_after,
+ * unchecked, compacted}], checks: [{id, table, name, kind, digest, inputs, outcome, blocks,
+ * measured, threshold, message, evidence, files_read, bytes_read, reporter, details, samples,
+ * sql}]}. */
 json_t *report_json(const struct audit_report *report, enum report_form form);

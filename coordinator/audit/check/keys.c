@@ -1,0 +1,199 @@
+/* unique and primary_key. */
+#include "coordinator/audit/check/counted.h"
+
+static enum err keys_bind(struct trial *trial, struct error *err)
+{
+    column_list *keys = arena_new(trial->arena, column_list);
+
+    TRY_ALLOC(trial->state = keys);
+    TRY(trial_columns(keys, trial, trial->view, "columns", err));
+    return counted_bind(trial, err);
+}
+
+/* A select list that names the keys afresh, and the keys under those names. */
+static enum err rename_keys(column_list *renamed, const char **select, struct arena *arena,
+                            const column_list *keys, struct error *err)
+{
+    *select = NULL;
+    VEC_EACH(key, keys) {
+        struct column column = {.sql = phrase(arena, "\"key$%zu\"", renamed->count + 1)};
+
+        *select =
+            phrase_append(arena, *select, ", ", phrase(arena, "%s AS %s", key->sql, column.sql));
+        TRY_ALLOC(VEC_PUSH(arena, renamed, column));
+    }
+    return OK;
+}
+
+/* A condition: the row's key is among those that `others` selects. */
+static const char *key_is_in(struct arena *arena, const column_list *keys, const char *others,
+                             const column_list *renamed)
+{
+    const char *equals = keys->count > 1 ? "IS NOT DISTINCT FROM" : "=";
+    const char *same = NULL;
+
+    for (size_t i = 0; i < keys->count; i++)
+        same = phrase_append(
+            arena, same, " AND ",
+            phrase(arena, "%s %s %s", renamed->items[i].sql, equals, keys->items[i].sql));
+    return phrase(arena, "EXISTS (SELECT 1 FROM (%s) AS \"keys$\" WHERE %s)", others, same);
+}
+
+/* Which groups of equal keys are violations. */
+static const char *having(struct trial *trial, const column_list *keys)
+{
+    if (trial->check->kind == &primary_key_kind)
+        return phrase(trial->arena, " HAVING count(*) > 1 OR %s",
+                      columns_join(trial->arena, keys, "", " IS NULL", " OR "));
+    return phrase(trial->arena, " HAVING count(*) > 1 AND (%s)",
+                  columns_join(trial->arena, keys, "", " IS NOT NULL", " OR "));
+}
+
+static enum err count_among(struct series *violations, struct trial *trial, const char *rows,
+                            const column_list *keys, struct error *err)
+{
+    const char *groups = trial_group_by(trial, columns_join(trial->arena, keys, "", "", ", "));
+
+    return trial_sum(violations, trial,
+                     phrase(trial->arena, "SELECT %s FROM %s%s%s",
+                            trial_summands(trial, "count(*)", true), rows, groups,
+                            having(trial, keys)),
+                     err);
+}
+
+/* `a` and `b` have an extent for each key. */
+static bool may_share_key(const struct extent *a, const struct extent *b, size_t key_count)
+{
+    for (size_t i = 0; i < key_count; i++)
+        if (!extents_may_meet(&a[i], &b[i]) &&
+            (key_count == 1 || a[i].nulls == 0 || b[i].nulls == 0))
+            return false;
+    return true;
+}
+
+static enum err list_overlapping(index_list *old, struct trial *trial, const index_list *fresh,
+                                 struct error *err)
+{
+    const column_list *keys = trial->state;
+    const struct view *view = trial->view;
+    ARENA(scratch);
+    struct extent *extents =
+        arena_array(&scratch, (view->file_count * keys->count) + 1, sizeof *extents);
+
+    TRY_ALLOC(extents);
+    for (size_t i = 0; i < view->file_count * keys->count; i++)
+        extents[i] =
+            column_extent(keys->items[i % keys->count].field, view->files[i / keys->count].file);
+    for (size_t i = 0; i < view->file_count; i++) {
+        bool overlaps = view->remapped;
+
+        if (view_file_is_new(&view->files[i]))
+            continue;
+        for (size_t j = 0; j < fresh->count && !overlaps; j++)
+            overlaps = may_share_key(&extents[i * keys->count],
+                                     &extents[fresh->items[j] * keys->count], keys->count);
+        if (overlaps)
+            TRY_ALLOC(VEC_PUSH(trial->arena, old, i));
+    }
+    return OK;
+}
+
+/* The old rows were unique, so only those that share a key with a new row can count. */
+static enum err count_with_old(struct series *violations, struct trial *trial, const char *new_rows,
+                               const index_list *old, struct error *err)
+{
+    column_list renamed = {0};
+    const char *select, *old_rows;
+
+    TRY(rename_keys(&renamed, &select, trial->arena, trial->state, err));
+    TRY(trial_rows(&old_rows, trial, old, err));
+
+    const char *new_keys = phrase(trial->arena, "SELECT %s FROM %s", select, new_rows);
+    const char *old_keys = phrase(
+        trial->arena, "SELECT %s FROM %s", select,
+        trial_narrow(trial, old_rows, key_is_in(trial->arena, trial->state, new_keys, &renamed)));
+    return count_among(violations, trial,
+                       phrase(trial->arena, "(%s UNION ALL %s) AS \"both$\"", new_keys, old_keys),
+                       &renamed, err);
+}
+
+static enum err count_new(struct series *violations, struct trial *trial, struct error *err)
+{
+    index_list fresh;
+    index_list old = {0};
+    const char *rows;
+
+    *violations = (struct series){0};
+    TRY(counted_new_files(&fresh, trial, err));
+    if (fresh.count == 0)
+        return OK;
+    TRY(list_overlapping(&old, trial, &fresh, err));
+    TRY(trial_rows(&rows, trial, &fresh, err));
+    TRY(old.count ? count_with_old(violations, trial, rows, &old, err)
+                  : count_among(violations, trial, rows, trial->state, err));
+    trial->suspects = fresh;
+    VEC_EACH(i, &old)
+        TRY_ALLOC(VEC_PUSH(trial->arena, &trial->suspects, *i));
+    return OK;
+}
+
+static enum err keys_count(struct series *violations, struct trial *trial, struct error *err)
+{
+    const char *rows;
+    bool clean;
+
+    *violations = (struct series){0};
+    if (trial_has_no_rows(trial))
+        return OK;
+    TRY(counted_was_clean(&clean, trial, err));
+    if (clean)
+        return count_new(violations, trial, err);
+    TRY(trial_rows(&rows, trial, NULL, err));
+    return count_among(violations, trial, rows, trial->state, err);
+}
+
+/* Rows with one key come together. In batch scope the period is one more part of the key. */
+static enum err keys_failing(const char **sql, struct trial *trial, const char *select,
+                             struct error *err)
+{
+    struct arena *arena = trial->arena;
+    const column_list *keys = trial->state;
+    column_list parts = {0};
+    column_list renamed = {0};
+    const char *rows, *named;
+
+    VEC_EACH(key, keys)
+        TRY_ALLOC(VEC_PUSH(arena, &parts, *key));
+    if (trial->by_period)
+        TRY_ALLOC(VEC_PUSH(arena, &parts, (struct column){.sql = trial_period_number(trial)}));
+    TRY(rename_keys(&renamed, &named, arena, &parts, err));
+    TRY(trial_rows(&rows, trial, NULL, err));
+
+    const char *listed = columns_join(arena, &parts, "", "", ", ");
+    const char *broken = key_is_in(
+        arena, &parts,
+        phrase(arena, "SELECT %s FROM %s GROUP BY %s%s", named, rows, listed, having(trial, keys)),
+        &renamed);
+    if (trial->check->kind == &primary_key_kind && parts.count == 1)
+        broken = phrase(arena, "%s IS NULL OR %s", listed, broken);
+    *sql = phrase(arena, "SELECT %s FROM %s ORDER BY %s", select, trial_narrow(trial, rows, broken),
+                  columns_join(arena, keys, "", "", ", "));
+    return OK;
+}
+
+static const struct option key_options[] = {
+    {{"columns", "column", "column_name", "combination_of_columns"}, OPTION_COLUMNS, true, NULL},
+    {}};
+
+#define KEY_RULE                                                                                   \
+    .options = key_options, .traits = KIND_COUNTS | KIND_ZONELESS | KIND_ONLY_GROWS,               \
+    .bind = keys_bind, .judge = counted_judge, .failing = keys_failing, .count = keys_count
+
+const struct check_kind unique_kind = {
+    .names = {"unique", "unique_combination_of_columns", "dbt_utils.unique_combination_of_columns"},
+    KEY_RULE,
+    .violating = "with a duplicate key",
+};
+
+const struct check_kind primary_key_kind = {
+    .names = {"primary_key"}, KEY_RULE, .violating = "with a duplicate or NULL key"};

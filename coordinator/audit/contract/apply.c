@@ -1,0 +1,289 @@
+/* A contract's value is {"version", "settings", "checks"}. Each check holds its own copy of the
+ * settings that bear on it; the table's are kept only to show the file as it was written. */
+#include "coordinator/audit/contract.h"
+
+#include "base/clock.h"
+#include "base/name.h"
+#include "base/text.h"
+#include "coordinator/audit/contract/read.h"
+#include "coordinator/audit/plan/survey.h"
+#include "vcs/key.h"
+
+#include <strings.h>
+
+enum { CONTRACT_VERSION = 1 };
+
+struct placed_check {
+    json_t *stored;
+    const struct yaml *node;
+    bool named;
+};
+
+struct contract_draft {
+    struct reading_check settings;
+    const struct yaml *node;
+    VEC(struct placed_check) checks;
+    struct slice value;
+};
+typedef VEC(struct contract_draft) contract_drafts;
+
+/* Takes the inherited settings, and then the node's own. */
+static enum err read_settings(struct reading_check *settings, const struct yaml *node,
+                              struct error *err)
+{
+    TRY_ALLOC(settings->options =
+                  json_adopt(settings->reader->arena, json_deep_copy(settings->inherited)));
+    for (const struct option *option = setting_options; option->keys[0]; option++) {
+        const struct yaml *member = yaml_member(node, option->keys[0]);
+
+        if (member)
+            TRY(option_read(settings, option, member, err));
+    }
+    return OK;
+}
+
+static enum err read_check_list(struct contract_draft *contract, const struct yaml *list,
+                                struct error *err)
+{
+    if (list->kind != YAML_LIST && list->kind != YAML_NULL)
+        return yaml_fail(list, err, "'%s' takes a list: begin each check with '- '", list->key);
+    VEC_EACH(item, &list->children) {
+        struct placed_check check = {.node = item};
+
+        if (contract->checks.count == CONTRACT_MAX_CHECKS)
+            return yaml_fail(item, err, "a table may have at most %d checks", CONTRACT_MAX_CHECKS);
+        TRY(check_read(&check.stored, &check.named, &contract->settings, item, err));
+        TRY_ALLOC(VEC_PUSH(contract->settings.reader->arena, &contract->checks, check));
+    }
+    return OK;
+}
+
+static bool lists_checks(const struct yaml *member)
+{
+    return strcasecmp(member->key, "checks") == 0 || strcasecmp(member->key, "tests") == 0 ||
+           strcasecmp(member->key, "data_tests") == 0;
+}
+
+/* `node` is an item with a `name`, or a member whose key is the name. */
+static enum err read_column(struct contract_draft *contract, const struct yaml *node,
+                            struct error *err)
+{
+    static const char *const keys[] = {"name",        "checks", "tests", "data_tests",
+                                       "description", "meta",   "tags",  NULL};
+    const struct named_table *table = &contract->settings.table;
+    const char *name = node->key;
+    struct column column;
+
+    if (!node->key || node->kind != YAML_LIST)
+        TRY(yaml_check_keys(node, keys, err));
+    if (!node->key)
+        TRY(yaml_text(&name, yaml_member(node, "name"), err));
+    if (!name)
+        return yaml_fail(node, err, "a column needs a 'name'");
+    if (column_find(&column, contract->settings.reader->arena, table->name, table->schema, name,
+                    err) != OK)
+        return reader_blame(
+            &(struct yaml){.file = node->file, .line = node->key ? node->key_line : node->line},
+            err);
+    contract->settings.column = column.name;
+    if (node->kind == YAML_LIST)
+        return read_check_list(contract, node, err);
+    VEC_EACH(member, &node->children)
+        if (lists_checks(member))
+            TRY(read_check_list(contract, member, err));
+    return OK;
+}
+
+static bool has_name(const struct contract_draft *contract, const struct placed_check *asking,
+                     const char *name)
+{
+    VEC_EACH(check, &contract->checks)
+        if (check != asking && (check < asking || check->named) &&
+            text_equal(json_text_at(check->stored, "name"), name))
+            return true;
+    return false;
+}
+
+static enum err name_checks(struct contract_draft *contract, struct error *err)
+{
+    VEC_EACH(check, &contract->checks) {
+        const char *usual = json_text_at(check->stored, "name");
+        const char *name = usual;
+
+        for (const struct placed_check *earlier = contract->checks.items;
+             check->named && earlier < check; earlier++)
+            if (text_equal(json_text_at(earlier->stored, "name"), name))
+                return yaml_fail(check->node, err, "the check on line %d is also named '%s'",
+                                 earlier->node->line, name);
+        for (int number = 2; !check->named && has_name(contract, check, name); number++)
+            name = phrase(contract->settings.reader->arena, "%s #%d", usual, number);
+        TRY_ALLOC(name == usual ||
+                  json_object_set_new(check->stored, "name", json_text(name)) == 0);
+    }
+    return OK;
+}
+
+/* A table without checks has no contract. */
+static enum err encode(struct contract_draft *contract, struct error *err)
+{
+    json_auto_t *value = json_pack("{s:i,s:O,s:[]}", "version", CONTRACT_VERSION, "settings",
+                                   contract->settings.options, "checks");
+
+    TRY_ALLOC(value);
+    if (contract->checks.count == 0)
+        return OK;
+    VEC_EACH(check, &contract->checks)
+        json_array_append(json_object_get(value, "checks"), check->stored);
+    TRY(json_canonical(&contract->value, contract->settings.reader->arena, value, err));
+    if (contract->value.size > TREE_MAX_VALUE)
+        return yaml_fail(contract->node, err, "a table's contract may take at most %d bytes",
+                         TREE_MAX_VALUE);
+    return OK;
+}
+
+static enum err read_table(struct contract_draft *contract, const struct yaml *node,
+                           struct error *err)
+{
+    static const char *const keys[] = {"batch",       "columns",  "checks",  "tests",
+                                       "data_tests",  "timezone", "history", "scan",
+                                       "description", "meta",     "tags",    NULL};
+
+    TRY(yaml_check_keys(node, keys, err));
+    TRY(read_settings(&contract->settings, node, err));
+    VEC_EACH(member, &node->children) {
+        contract->settings.column = NULL;
+        if (lists_checks(member))
+            TRY(read_check_list(contract, member, err));
+        if (strcasecmp(member->key, "columns") != 0)
+            continue;
+        if (member->kind == YAML_SCALAR)
+            return yaml_fail(member, err,
+                             "'columns' takes a list, each with a 'name' and 'checks'");
+        VEC_EACH(column, &member->children)
+            TRY(read_column(contract, column, err));
+    }
+    TRY(name_checks(contract, err));
+    return encode(contract, err);
+}
+
+static enum err add_table(contract_drafts *contracts, const struct reading_check *file,
+                          const struct yaml *node, struct error *err)
+{
+    const struct yaml place = {.file = node->file, .line = node->key_line};
+    struct contract_draft contract = {
+        .settings = {.reader = file->reader, .inherited = file->options}, .node = node};
+
+    TRY(reader_find_table(&contract.settings.table, file->reader, &place, node->key, err));
+    VEC_EACH(earlier, contracts)
+        if (text_equal(earlier->settings.table.name, contract.settings.table.name))
+            return yaml_fail(&place, err, "table '%s' already has a contract on line %d", node->key,
+                             earlier->node->key_line);
+    TRY(read_table(&contract, node, err));
+    TRY_ALLOC(VEC_PUSH(file->reader->arena, contracts, contract));
+    return OK;
+}
+
+static enum err read_file(contract_drafts *contracts, struct reader *reader,
+                          const struct yaml *root, struct error *err)
+{
+    static const char *const keys[] = {"version", "timezone", "history", "scan", "tables", NULL};
+    struct reading_check file = {.reader = reader,
+                                 .inherited = json_adopt(reader->arena, settings_default())};
+    int64_t version = CONTRACT_VERSION;
+
+    TRY_ALLOC(file.inherited);
+    TRY(yaml_check_keys(root, keys, err));
+    TRY(yaml_int(&version, yaml_member(root, "version"), 0, INT64_MAX, err));
+    if (version != CONTRACT_VERSION)
+        return yaml_fail(
+            yaml_member(root, "version"), err,
+            "this Weir reads contracts of version %d; for a dbt file use `weir contract import`",
+            CONTRACT_VERSION);
+    TRY(read_settings(&file, root, err));
+
+    const struct yaml *tables = yaml_member(root, "tables");
+    if (!tables || tables->kind != YAML_MAP)
+        return yaml_fail(tables ? tables : root, err,
+                         "a contract needs 'tables': a map from each table's name to its checks");
+    VEC_EACH(table, &tables->children)
+        TRY(add_table(contracts, &file, table, err));
+    return OK;
+}
+
+/* Runs the checks over no rows, which finds whatever does not fit the tables. */
+static enum err try_checks(const contract_drafts *contracts, struct reader *reader,
+                           struct error *err)
+{
+    struct audit_request request = {.candidate = reader->draft, .scan = true};
+    struct audit audit = {.arena = reader->arena,
+                          .auditor = reader->auditor,
+                          .request = &request,
+                          .now_us = clock_now(),
+                          .without_files = true};
+    check_list checks = {0};
+    trial_list trials = {0};
+    size_t next = 0;
+
+    VEC_EACH(contract, contracts)
+        TRY(checks_decode(&checks, reader->arena, contract->settings.table.name, contract->value,
+                          err));
+    VEC_EACH(check, &checks)
+        TRY(trial_add(&trials, &audit, check, true, err));
+    TRY(trials_run(&trials, &audit, err));
+    VEC_EACH(contract, contracts) {
+        for (size_t i = 0; i < contract->checks.count && next < trials.count; i++) {
+            const struct trial *trial = trials.items[next++];
+
+            if (trial->failure == OK)
+                continue;
+            error_format(err, trial->failure, "%s", trial->result.message);
+            return reader_blame(contract->checks.items[i].node, err);
+        }
+    }
+    return OK;
+}
+
+static enum err put_contract(struct draft *draft, const char *table, struct slice value,
+                             struct error *err)
+{
+    const char *key = key_make(draft_arena(draft), KEY_CONTRACT, table);
+
+    TRY_ALLOC(key);
+    return draft_put(draft, key, value, err);
+}
+
+enum err contract_apply(text_list *tables, struct auditor *auditor, struct draft *draft,
+                        const char *file, struct slice yaml, struct error *err)
+{
+    struct reader reader = {.arena = draft_arena(draft), .auditor = auditor, .draft = draft};
+    contract_drafts contracts = {0};
+    const struct yaml *root;
+
+    *tables = (text_list){0};
+    TRY(yaml_read(&root, reader.arena, file, yaml, err));
+    TRY(engine_session_open(&reader.session, reader.arena, auditor->engines,
+                            &(struct session_options){.kind = ENGINE_DUCKDB}, err));
+
+    enum err code = read_file(&contracts, &reader, root, err);
+    engine_session_close(reader.session);
+    TRY(code);
+    TRY(try_checks(&contracts, &reader, err));
+    VEC_EACH(contract, &contracts) {
+        TRY(put_contract(draft, contract->settings.table.name, contract->value, err));
+        TRY_ALLOC(VEC_PUSH(reader.arena, tables, contract->settings.table.name));
+    }
+    return OK;
+}
+
+enum err contract_remove(struct draft *draft, const char *table, struct error *err)
+{
+    const char *key = key_make(draft_arena(draft), KEY_CONTRACT, table);
+    struct slice value;
+
+    TRY_ALLOC(key);
+    TRY(draft_get(&value, draft, key, err));
+    if (!value.data)
+        return error_set(err, ERR_NOT_FOUND, "table '%s' has no contract",
+                         name_written(draft_arena(draft), table));
+    return draft_put(draft, key, (struct slice){0}, err);
+}

@@ -1,0 +1,76 @@
+/* A column, or a field within its structs, as a check names it; and the values that it can hold. */
+#pragma once
+
+#include "coordinator/audit/engine/session.h"
+#include "coordinator/audit/value/calendar.h"
+#include "coordinator/audit/value/number.h"
+#include "storage/iceberg/manifest/file.h"
+#include "storage/iceberg/schema.h"
+
+struct column {
+    const struct field *field;
+    const char *name; /* `address.zip`, as the schema spells it */
+    const char *sql;
+};
+typedef VEC(struct column) column_list;
+
+/* In any letter case. ERR_INVALID names the nearest column. */
+enum err column_find(struct column *column, struct arena *arena, const char *table,
+                     const struct schema *schema, const char *name, struct error *err) MUST_CHECK;
+
+bool field_is_float(const struct field *field);
+bool field_is_number(const struct field *field);
+/* A date or timestamp. */
+bool field_is_time(const struct field *field);
+bool field_is_instant(const struct field *field);
+
+/* A value that can be ordered here as the engine orders it: a number, a time in microseconds on its
+ * column's axis, or text by its bytes. Zero is unknown. */
+struct scalar {
+    struct number number;
+    struct slice text;
+};
+
+bool scalar_is_known(const struct scalar *scalar);
+/* Of two known values of one column. */
+int scalar_compare(const struct scalar *a, const struct scalar *b);
+
+/* The user's `text` as a value of the column, and as SQL. ERR_INVALID if it is none. */
+enum err column_literal(const char **sql, struct scalar *value, struct arena *arena,
+                        const struct column *column, const struct zone *zone, const char *text,
+                        struct error *err) MUST_CHECK;
+/* A time on the column's axis, as SQL. */
+const char *column_time_literal(struct arena *arena, const struct field *field, int64_t time);
+/* SQL for `value`, which has the column's type, in microseconds on its axis. */
+const char *column_microseconds(struct engine_session *session, const struct field *field,
+                                const char *value);
+
+/* What a file's writer asserts of a column, for all its rows, deleted or not. */
+struct extent {
+    int64_t rows;
+    int64_t nulls;              /* or FILE_UNKNOWN */
+    struct scalar lower, upper; /* enclose every value; both unknown if there may be a NaN */
+};
+
+struct extent column_extent(const struct field *field, const struct table_file *file);
+/* Whether the bounds allow a value, other than NULL, to be in both. */
+bool extents_may_meet(const struct extent *a, const struct extent *b);
+
+/* A time column and its periods. */
+struct grain {
+    struct column column;
+    struct calendar calendar;
+};
+
+/* ERR_INVALID unless the column can be cut so. */
+enum err grain_make(struct grain *grain, const struct column *column, const struct zone *zone,
+                    enum time_unit unit, struct error *err) MUST_CHECK;
+/* Expressions to group by, over `value` of the column's type, so that no group spans two periods.
+ */
+const char *grain_groups(struct arena *arena, struct engine_session *session,
+                         const struct grain *grain, const char *value);
+/* The period of a time that column_microseconds() gave; `cell` may be NULL. */
+enum err grain_period(int64_t *period, const struct grain *grain, const char *cell,
+                      struct error *err) MUST_CHECK;
+/* The times that the file may hold, NULL apart. It is empty if there are none. */
+struct span grain_span(const struct grain *grain, const struct table_file *file);

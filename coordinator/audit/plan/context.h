@@ -1,0 +1,55 @@
+/* What the parts of one audit share. All of it lives in the audit's arena. */
+#pragma once
+
+#include "coordinator/audit/audit.h"
+#include "coordinator/audit/engine/session.h"
+#include "coordinator/audit/value/phrase.h"
+#include "coordinator/audit/value/zone.h"
+
+struct auditor {
+    struct catalog *catalog;
+    struct engines *engines;
+};
+
+enum side { SIDE_CANDIDATE, SIDE_PUBLISHED, SIDE_COUNT };
+
+/* A name that the audit looks at, as the candidate has it and as the target does. */
+struct subject {
+    const char *name;
+    struct content contents[SIDE_COUNT];
+    struct oid states[SIDE_COUNT]; /* zero where it is no table */
+    bool edited;                   /* its value differs between the sides */
+    bool changed;                  /* so does its state */
+    bool compacted;
+    const char *unreadable; /* why the candidate's files could not be listed, or NULL */
+};
+
+struct audit {
+    struct arena *arena;
+    struct auditor *auditor;
+    const struct audit_request *request;
+    int64_t now_us;
+    /* Every table seems empty and nothing is stored: this tries a contract that is being applied.
+     */
+    bool without_files;
+    size_t done, total; /* checks */
+    VEC(struct subject *) subjects;
+    kv_entry_list writes; /* for KV_RESULTS, at the end */
+};
+
+/* The checks of an audit that share an engine and a time zone, and so one session. */
+struct survey {
+    struct audit *audit;
+    struct arena *arena;
+    const char *zone_name;
+    const struct zone *zone;
+    struct engine_session *session;
+    VEC(struct view *) views;
+};
+
+enum err audit_subject(const struct subject **subject, struct audit *audit, const char *name,
+                       struct error *err) MUST_CHECK;
+/* A maintainer only compacted it. */
+bool audit_is_maintenance(const struct audit *audit, const struct subject *subject);
+/* Whether the error ends the audit, as opposed to one check. */
+bool audit_must_stop(const struct audit *audit, const struct error *error);
