@@ -77,6 +77,7 @@ weir_layer(api coordinator/api weir_gate PkgConfig::libmicrohttpd)
 weir_embed(weir_api weir_openapi_yaml coordinator/api/weir/openapi.yaml)
 add_subdirectory(coordinator/server)
 add_subdirectory(clients)
+add_subdirectory(tests/bench)
 
 if(WEIR_TESTS)
   enable_testing()
