@@ -1,5 +1,5 @@
-/* Child processes that inherit nothing by accident: no descriptor but the three that they are given,
- * no blocked or ignored signal. No shell is involved. */
+/* Child processes that inherit nothing by accident: no descriptor but the three that they are
+ * given, no blocked or ignored signal. No shell is involved. */
 #pragma once
 
 #include "base/buf.h"
@@ -15,12 +15,12 @@ enum process_stream {
 };
 
 struct process_options {
-    const char *const *arguments;   /* NULL-terminated; the first is sought on PATH unless it has a `/` */
+    const char *const
+        *arguments; /* NULL-terminated; the first is sought on PATH unless it has a `/` */
     const char *const *environment; /* NULL-terminated `NAME=value`; NULL for this process's */
     const char *folder;             /* NULL for this process's */
     enum process_stream input, output, errors;
-    /* In a session of its own, out of the terminal's reach, and killed if the calling thread ends. */
-    bool confined;
+    bool confined; /* in a session of its own, out of the terminal's reach */
 };
 
 /* Zero is no process. */
@@ -30,8 +30,10 @@ struct process {
 };
 
 /* ERR_NO_FILE if there is no such program. */
-enum err process_find(const char **path, struct arena *arena, const char *program, struct error *err) MUST_CHECK;
-enum err process_start(struct process *process, const struct process_options *options, struct error *err) MUST_CHECK;
+enum err process_find(const char **path, struct arena *arena, const char *program,
+                      struct error *err) MUST_CHECK;
+enum err process_start(struct process *process, const struct process_options *options,
+                       struct error *err) MUST_CHECK;
 
 struct process_exchange {
     struct slice input;
@@ -44,7 +46,8 @@ struct process_exchange {
 };
 
 /* Writes and reads at once, so that neither side blocks the other. */
-enum err process_exchange(struct process *process, struct process_exchange *exchange, struct error *err) MUST_CHECK;
+enum err process_exchange(struct process *process, struct process_exchange *exchange,
+                          struct error *err) MUST_CHECK;
 
 /* Closes the pipes and waits. Returns the exit status, or 128 plus the signal that ended it. */
 int process_wait(struct process *process);

@@ -14,8 +14,15 @@ struct query_request {
 };
 
 /* `*answer` is {columns, rows, truncated}. A `limit` of 0 is QUERY_DEFAULT_ROWS. */
-enum err query_run(json_t **answer, const struct query_request *request, const char *sql, int64_t limit, struct error *err) MUST_CHECK;
+enum err query_run(json_t **answer, const struct query_request *request, const char *sql,
+                   int64_t limit, struct error *err) MUST_CHECK;
 
 /* The table that SQL means by `typed` (base/name.h): the one spelled so, else the only one that
  * differs just in letter case. ERR_NO_TABLE if there is none. */
-enum err query_find_table(const char **name, struct content *table, struct draft *draft, const char *typed, struct error *err) MUST_CHECK;
+enum err query_find_table(const char **name, struct content *table, struct draft *draft,
+                          const char *typed, struct error *err) MUST_CHECK;
+
+/* Declares a table of the catalog, with all its live files, in a session that lives in `arena`. */
+enum err query_declare(struct engine_table **declared, struct arena *arena,
+                       struct engine_session *session, struct catalog *catalog, const char *name,
+                       const struct content *table, struct error *err) MUST_CHECK;

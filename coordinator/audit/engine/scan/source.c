@@ -1,0 +1,212 @@
+#include "coordinator/audit/engine/scan/source.h"
+
+#include "base/file.h"
+#include "base/name.h"
+#include "base/pool.h"
+#include "base/text.h"
+#include "coordinator/audit/engine/duckdb/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* A Parquet file ends with its footer, the footer's length and a magic number. */
+enum { TRAILER_BYTES = 8, FOOTER_GUESS_BYTES = 32 << 10, REQUESTS_AT_ONCE = 16 };
+
+enum err source_blame(const struct source *source, struct error *err)
+{
+    ARENA(scratch);
+
+    if (err->code == ERR_CANCELLED || err->code == ERR_DEADLINE || err->code == ERR_MEMORY)
+        return err->code;
+    return error_wrap(err, "%s file '%s' of '%s'",
+                      source->file->content == FILE_DATA ? "data" : "delete", source->file->path,
+                      name_written(&scratch, source->table->name));
+}
+
+static enum err locate(struct source *source, const char **path, struct engine_session *session,
+                       struct error *err)
+{
+    struct blob_place place;
+
+    if (!text_equal(source->file->format, "PARQUET")) {
+        error_format(err, ERR_UNSUPPORTED, "it is %s, and DuckDB reads only Parquet",
+                     source->file->format);
+        return error_set_hint(err, "rewrite the table as Parquet, or audit it with Trino");
+    }
+    if (source->file->key_metadata.size)
+        return error_set(err, ERR_UNSUPPORTED, "it is encrypted");
+    TRY(blob_locate(&place, session->arena, session->engines->blobs, source->file->path, err));
+    source->is_remote = !place.local_path;
+    source->stored.location = place.canonical;
+    TRY_ALLOC(*path = source->is_remote
+                          ? cache_path(session->engines->cache, session->arena, place.canonical)
+                          : place.local_path);
+    return text_is_utf8(slice_text(*path))
+               ? OK
+               : error_set(err, ERR_UNSUPPORTED, "its path is not UTF-8");
+}
+
+enum err source_grant(struct source *source, struct engine_session *session, struct error *err)
+{
+    const char *path = NULL;
+
+    if (source->path)
+        return OK;
+    if (locate(source, &path, session, err) != OK)
+        return source_blame(source, err);
+    TRY(duckdb_grant(session->duckdb, path, err));
+    source->path = path;
+    return OK;
+}
+
+void source_want(struct source *source, const struct layout_node *column)
+{
+    for (size_t i = 0; source->wanted && i < column->leaf_count; i++)
+        source->wanted[column->first_leaf + i] = true;
+}
+
+static enum err check_size(struct source *source, struct blobs *blobs, struct error *err)
+{
+    struct blob_info info;
+    ARENA(scratch);
+    enum err code = blob_stat(&info, &scratch, blobs, source->file->path, err);
+
+    if (code == ERR_NO_FILE)
+        return error_set(err, ERR_NO_FILE, "the file is missing");
+    TRY(code);
+    if (info.size != source->file->size)
+        return error_set(err, ERR_CORRUPT,
+                         "the file is %s: it has %" PRId64 " bytes, and its manifest says %" PRId64,
+                         info.size < source->file->size ? "truncated" : "too long", info.size,
+                         source->file->size);
+    if (info.size < TRAILER_BYTES)
+        return error_set(err, ERR_CORRUPT, "the file is too short to be Parquet");
+    source->stored.size = info.size;
+    source->stored.modified_us = info.modified_us;
+    return OK;
+}
+
+static enum err fetch_tail(struct source *source, int64_t size, struct cancel *cancel,
+                           struct error *err)
+{
+    int64_t offset = size < source->stored.size ? source->stored.size - size : 0;
+    struct byte_range tail = {offset, source->stored.size - offset};
+
+    return cache_fetch(source->copy, &(range_list){&tail, 1, 1}, cancel, err);
+}
+
+static enum err fetch_footer(struct source *source, struct cancel *cancel, struct error *err)
+{
+    uint8_t trailer[TRAILER_BYTES];
+
+    TRY(fetch_tail(source, FOOTER_GUESS_BYTES, cancel, err));
+
+    CLEANUP(file_close) int descriptor = open(source->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 || pread(descriptor, trailer, sizeof trailer,
+                                source->stored.size - TRAILER_BYTES) != sizeof trailer)
+        return error_errno(err, errno, "cannot read its copy '%s'", source->path);
+    if (memcmp(trailer + 4, "PAR1", 4) != 0)
+        return error_set(err, ERR_CORRUPT, "the file does not end as Parquet does");
+
+    int64_t footer =
+        trailer[0] | (trailer[1] << 8) | (trailer[2] << 16) | ((int64_t)trailer[3] << 24);
+    return fetch_tail(source, footer + TRAILER_BYTES, cancel, err);
+}
+
+static enum err open_one(struct source *source, const struct engine_session *session,
+                         struct error *err)
+{
+    if (!source->stored.size)
+        TRY(check_size(source, session->engines->blobs, err));
+    if (!source->is_remote)
+        return OK;
+    TRY(cache_hold(&source->copy, session->engines->cache, &source->stored, err));
+    return fetch_footer(source, session->options.cancel, err);
+}
+
+static enum err fetch_one(struct source *source, const struct engine_session *session,
+                          struct error *err)
+{
+    range_list ranges = {0};
+    ARENA(scratch);
+
+    for (size_t i = 0; i < json_array_size(source->chunks); i++) {
+        const json_t *chunk = json_array_get(source->chunks, i);
+        size_t leaf = (size_t)json_integer_value(json_array_get(chunk, 0));
+        struct byte_range range = {json_integer_value(json_array_get(chunk, 1)),
+                                   json_integer_value(json_array_get(chunk, 2))};
+
+        if (leaf < source->layout->root.leaf_count && source->wanted[leaf])
+            TRY_ALLOC(VEC_PUSH(&scratch, &ranges, range));
+    }
+    return ranges.count ? cache_fetch(source->copy, &ranges, session->options.cancel, err) : OK;
+}
+
+struct errand {
+    const source_list *sources;
+    struct engine_session *session; /* its clock has started, so checking it changes nothing */
+    enum err (*run)(struct source *source, const struct engine_session *session, struct error *err);
+};
+
+static enum err run_step(size_t index, void *context, struct error *err)
+{
+    const struct errand *errand = context;
+    struct source *source = errand->sources->items[index];
+
+    TRY(session_check(errand->session, err));
+    return errand->run(source, errand->session, err) == OK ? OK : source_blame(source, err);
+}
+
+static enum err run_errand(struct errand errand, struct error *err)
+{
+    size_t width = 1;
+
+    TRY(session_check(errand.session, err));
+    VEC_EACH(source, errand.sources) {
+        if ((*source)->is_remote)
+            width = REQUESTS_AT_ONCE;
+    }
+    return parallel_for(errand.sources->count, width, run_step, &errand, err);
+}
+
+enum err sources_open(const source_list *sources, struct engine_session *session, struct error *err)
+{
+    source_list unread = {0};
+    ARENA(scratch);
+
+    TRY(run_errand((struct errand){sources, session, open_one}, err));
+    VEC_EACH(source, sources) {
+        if (!(*source)->layout)
+            TRY_ALLOC(VEC_PUSH(&scratch, &unread, *source));
+    }
+    return unread.count ? footers_read(&unread, session, err) : OK;
+}
+
+enum err sources_fetch(const source_list *sources, struct engine_session *session,
+                       struct error *err)
+{
+    return run_errand((struct errand){sources, session, fetch_one}, err);
+}
+
+void sources_release(const source_list *sources)
+{
+    VEC_EACH(source, sources) {
+        if ((*source)->copy)
+            cache_release((*source)->copy);
+        (*source)->copy = NULL;
+    }
+}
+
+enum err sources_explain(const source_list *sources, struct error *err)
+{
+    VEC_EACH(source, sources) {
+        if (!strstr(error_message(err), (*source)->path))
+            continue;
+        if (err->code == ERR_INVALID)
+            err->code = ERR_CORRUPT;
+        return source_blame(*source, err);
+    }
+    return err->code;
+}

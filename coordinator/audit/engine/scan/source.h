@@ -1,0 +1,48 @@
+/* A Parquet file that DuckDB is to read: found, compared with its manifest entry, and on local
+ * disk. */
+#pragma once
+
+#include "coordinator/audit/engine/internal.h"
+#include "coordinator/audit/engine/scan/cache.h"
+#include "coordinator/audit/engine/scan/layout.h"
+
+/* All but the first two members are filled in as they are needed, once for a session. */
+struct source {
+    const struct engine_table *table;
+    const struct table_file *file;
+
+    const char *path; /* that DuckDB opens, and has been granted */
+    bool is_remote;
+    struct blob_info stored; /* its size is 0 until the file has been seen */
+    const struct layout *layout;
+
+    /* Only for a file on S3. */
+    const json_t *chunks;     /* each is [leaf, offset, size] */
+    bool *wanted;             /* by leaf */
+    struct cached_file *copy; /* held during a query */
+};
+
+typedef VEC(struct source *) source_list;
+
+/* Lets the child read the file. */
+enum err source_grant(struct source *source, struct engine_session *session, struct error *err)
+    MUST_CHECK;
+/* Puts the file's kind, location and table before the message. */
+enum err source_blame(const struct source *source, struct error *err);
+/* Notes that a query will read this column of the file. */
+void source_want(struct source *source, const struct layout_node *column);
+
+/* Makes sure of granted files, each listed once, and learns their layouts. Call sources_release()
+ * afterwards, even on failure. */
+enum err sources_open(const source_list *sources, struct engine_session *session, struct error *err)
+    MUST_CHECK;
+/* Brings the wanted columns of files on S3 to disk. */
+enum err sources_fetch(const source_list *sources, struct engine_session *session,
+                       struct error *err) MUST_CHECK;
+void sources_release(const source_list *sources);
+/* If DuckDB's message in `err` is about one of the files, makes it an error of that file. */
+enum err sources_explain(const source_list *sources, struct error *err);
+
+/* Sets the layouts from the files' footers, and checks their row counts. Reorders `sources`. */
+enum err footers_read(source_list *sources, struct engine_session *session, struct error *err)
+    MUST_CHECK;

@@ -1,0 +1,128 @@
+#include "coordinator/audit/query.h"
+
+#include "base/name.h"
+#include "base/text.h"
+#include "coordinator/audit/engine/user_sql.h"
+#include "coordinator/catalog/names.h"
+#include "coordinator/catalog/state.h"
+
+#include <strings.h>
+
+/* Moves `*name` from a namespace to its child `typed`, or to NULL if it has none. */
+static enum err find_child(const char **name, struct draft *draft, const char *typed,
+                           enum content_type type, struct error *err)
+{
+    const char *parent = *name, *found = NULL;
+    text_list leaves = {0};
+
+    TRY(catalog_list(&leaves, draft, &(struct listing){.parent = parent, .type = type}, err));
+    if (text_list_has(&leaves, typed))
+        leaves = (text_list){&typed, 1, 1};
+    VEC_EACH(leaf, &leaves) {
+        if (strcasecmp(*leaf, typed) != 0)
+            continue;
+        if (found)
+            return error_set(err, ERR_INVALID,
+                             "'%s' could be '%s' or '%s': write it in its own letter case", typed,
+                             found, *leaf);
+        found = *leaf;
+    }
+    *name = NULL;
+    if (found)
+        TRY_ALLOC(*name = arena_printf(draft_arena(draft), "%s%s%s", parent,
+                                       *parent ? NAME_SEPARATOR : "", found));
+    return OK;
+}
+
+enum err query_find_table(const char **name, struct content *table, struct draft *draft,
+                          const char *typed, struct error *err)
+{
+    struct arena *arena = draft_arena(draft);
+    text_list levels = {0};
+
+    *name = typed;
+    TRY(content_get(table, draft, typed, err));
+    if (table->type == CONTENT_TABLE)
+        return OK;
+    if (table->type == CONTENT_VIEW)
+        return error_set(err, ERR_NO_TABLE, "'%s' is a view, and SQL here reads only tables",
+                         name_written(arena, typed));
+    TRY(name_split(&levels, arena, typed, err));
+    *name = "";
+    for (size_t i = 0; i < levels.count && *name; i++)
+        TRY(find_child(name, draft, levels.items[i],
+                       i + 1 < levels.count ? CONTENT_NAMESPACE : CONTENT_TABLE, err));
+    if (!*name)
+        return error_set(err, ERR_NO_TABLE, "there is no table '%s'", name_written(arena, typed));
+    return content_get(table, draft, *name, err);
+}
+
+enum err query_declare(struct engine_table **declared, struct arena *arena,
+                       struct engine_session *session, struct catalog *catalog, const char *name,
+                       const struct content *table, struct error *err)
+{
+    const struct table_metadata *metadata;
+    struct snapshot_files snapshot;
+    struct live_files *files;
+
+    TRY_ALLOC(files = arena_new(arena, struct live_files));
+    TRY(catalog_read_table(&metadata, arena, catalog, table, err));
+    TRY(state_snapshot(&snapshot, arena, catalog, table, err));
+    TRY(live_files_read(files, arena, catalog_manifests(catalog), snapshot, err));
+    return engine_declare(declared, session, name, metadata, files, err);
+}
+
+static enum err relate(const char **relation, struct engine_session *session,
+                       const struct query_request *request, const char *typed,
+                       const text_list *columns, struct error *err)
+{
+    struct engine_table *declared;
+    struct content table;
+    const char *name;
+
+    TRY(query_find_table(&name, &table, request->draft, typed, err));
+    TRY(query_declare(&declared, draft_arena(request->draft), session, request->catalog, name,
+                      &table, err));
+    return engine_relation(relation, session, declared, &(struct relation_spec){.columns = columns},
+                           err);
+}
+
+static enum err run(struct engine_result *result, struct engine_session *session,
+                    const struct query_request *request, const char *text, size_t most_rows,
+                    struct error *err)
+{
+    struct arena *arena = draft_arena(request->draft);
+    const char **relations, *sql;
+    struct user_sql parsed;
+
+    TRY(user_sql_parse(&parsed, session, USER_SELECT, text, err));
+    TRY_ALLOC(relations = arena_array(arena, parsed.tables.count + 1, sizeof *relations));
+    for (size_t i = 0; i < parsed.tables.count; i++)
+        TRY(relate(&relations[i], session, request, parsed.tables.items[i], parsed.columns, err));
+    TRY(user_sql_bind(&sql, session, &parsed, relations, err));
+    TRY_ALLOC(sql = arena_printf(arena, "SELECT * FROM %s AS q", sql));
+    return engine_query(result, session, sql, most_rows, err);
+}
+
+enum err query_run(json_t **answer, const struct query_request *request, const char *sql,
+                   int64_t limit, struct error *err)
+{
+    struct arena *arena = draft_arena(request->draft);
+    struct engine_session *session;
+    struct engine_result result;
+
+    if (limit < 0 || limit > QUERY_MAX_ROWS)
+        return error_set(err, limit < 0 ? ERR_INVALID : ERR_LIMIT,
+                         "a query's limit is from 1 to %d rows", QUERY_MAX_ROWS);
+    TRY(engine_session_open(
+        &session, arena, request->engines,
+        &(struct session_options){.kind = ENGINE_DUCKDB, .cancel = request->cancel}, err));
+
+    enum err code =
+        run(&result, session, request, sql, limit ? (size_t)limit : QUERY_DEFAULT_ROWS, err);
+    engine_session_close(session);
+    TRY(code);
+    TRY_ALLOC(*answer = json_adopt(arena, engine_result_json(&result)));
+    json_object_set_new(*answer, "truncated", json_boolean(result.truncated));
+    return OK;
+}
