@@ -59,8 +59,10 @@ static enum err decode_properties(property_list *properties, struct arena *arena
 static void decode_parents(struct commit *commit, struct record *record)
 {
     for (struct oid id; id = record_get_oid(record, FIELD_PARENT), !oid_is_zero(&id);)
-        if (record_require(record, commit->parent_count < COMMIT_MAX_PARENTS))
+        if (commit->parent_count < COMMIT_MAX_PARENTS)
             commit->parents[commit->parent_count++].id = id;
+        else
+            record_require(record, false);
     record_require(record, commit->parent_count > 0);
 }
 

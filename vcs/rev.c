@@ -85,7 +85,7 @@ enum err rev_parse(struct rev *rev, struct arena *arena, const char *text, struc
     TRY_ALLOC(start && rev->steps);
     TRY(parse_start(rev, start, err));
     for (const char *steps = rev->steps; *steps;) {
-        struct step step;
+        struct step step = {0};
 
         TRY(take_step(&step, arena, &steps, err));
     }
@@ -147,7 +147,7 @@ enum err rev_resolve(struct resolved *resolved, struct arena *arena, struct repo
     TRY(find_start(&start, repo, rev, &resolved->ref, err));
     TRY(commit_read(&resolved->commit, arena, repo, &start, err));
     while (*steps) {
-        struct step step;
+        struct step step = {0};
 
         TRY(take_step(&step, arena, &steps, err));
         TRY(follow_step(&resolved->commit, arena, repo, &step, err));

@@ -11,6 +11,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -142,7 +143,7 @@ class Bundle:
             else:
                 found.append((entry[32:], self.load(entry[:32], VALUE)[2]))
             require(found[-1][0] == entry[32:], "a node is entered under the wrong key")
-        require(all(a[0] < b[0] for a, b in zip(found, found[1:], strict=False)), "keys fall")
+        require(all(a[0] < b[0] for a, b in pairwise(found)), "keys fall")
         return found
 
     def check_keys(self, trusted: bytes) -> None:
