@@ -112,6 +112,19 @@ static enum err require_in_history(const struct attempt *attempt, const struct r
     return error_set_hint(err, "take a commit from: weir log %s", run->release->target);
 }
 
+/* A dropped table comes back with its snapshots, which were all audited when they were published.
+ */
+static enum err step_back(const struct attempt *attempt, const struct run *run,
+                          const struct link *from, const struct link *to, struct error *err)
+{
+    struct attempt step = *attempt;
+
+    step.options.keep_history = true;
+    TRY(apply_step(&step, run, from, to, err));
+    attempt->notes->kept_history = (text_list){0};
+    return OK;
+}
+
 static enum err propose_revert(const struct attempt *attempt, const struct run *run,
                                struct error *err)
 {
@@ -119,15 +132,15 @@ static enum err propose_revert(const struct attempt *attempt, const struct run *
 
     TRY(require_in_history(attempt, run, err));
     TRY(tree_before(&before, run, &run->source.commit, err));
-    return apply_step(attempt, run, &run->source.commit.tree, &before, err);
+    return step_back(attempt, run, &run->source.commit.tree, &before, err);
 }
 
 static enum err propose_restore(const struct attempt *attempt, const struct run *run,
                                 struct error *err)
 {
     TRY(require_in_history(attempt, run, err));
-    return apply_step(attempt, run, &draft_base(attempt->draft)->tree, &run->source.commit.tree,
-                      err);
+    return step_back(attempt, run, &draft_base(attempt->draft)->tree, &run->source.commit.tree,
+                     err);
 }
 
 static enum err propose_promotion(const struct attempt *attempt, const struct run *run,
