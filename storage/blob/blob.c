@@ -25,7 +25,7 @@ static enum err open_store(struct store *store, struct arena *arena, struct erro
             location);
     TRY(code);
     if (text_starts_with(store->alias, LOCATION_S3))
-        return error_set(err, ERR_UNSUPPORTED, "'%s' is not local", location);
+        return s3_store_open(store, arena, err);
     return local_store_open(store, arena, err);
 }
 

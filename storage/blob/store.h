@@ -37,3 +37,4 @@ struct store_kind {
 
 /* Each completes a store that has its `warehouse` and `alias`, with memory from `arena`. */
 enum err local_store_open(struct store *store, struct arena *arena, struct error *err) MUST_CHECK;
+enum err s3_store_open(struct store *store, struct arena *arena, struct error *err) MUST_CHECK;

@@ -1,0 +1,126 @@
+#include "storage/blob/s3/bucket.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "storage/blob/s3/xml.h"
+
+enum { ATTEMPTS = 5, ERROR_MOST_BYTES = 64 << 10 };
+/* Chosen so that an outage is reported before an engine's own time-out of 25 to 30 s. */
+#define FIRST_PAUSE_US (100 * MILLISECOND_US)
+#define RETRY_WINDOW_US (8 * SECOND_US)
+#define CONNECT_TIMEOUT_US (3 * SECOND_US)
+#define STALL_TIMEOUT_US (9 * SECOND_US)
+
+static enum err add_path(struct buf *url, const char *path, struct error *err)
+{
+    ARENA(scratch);
+    char *rest = arena_strdup(&scratch, path);
+
+    TRY_ALLOC(rest);
+    while (rest) {
+        text_add_percent(url, strsep(&rest, "/"));
+        buf_add_text(url, rest ? "/" : "");
+    }
+    return OK;
+}
+
+static enum err build_url(struct buf *url, const struct blob *blob, const struct s3_call *call,
+                          struct error *err)
+{
+    const struct bucket *bucket = blob->store->bucket;
+
+    buf_printf(url, "%s/", bucket->address.url);
+    if (call->query) {
+        buf_printf(url, "?%s", call->query);
+        return buf_check(url, err);
+    }
+    /* With no key, the request would be about the bucket: a listing, or its deletion. */
+    if (!*blob->key)
+        return error_set(err, ERR_NO_FILE, "'%s' is a warehouse, not a file", blob->location);
+    TRY(add_path(url, bucket->prefix, err));
+    TRY(add_path(url, blob->key, err));
+    return buf_check(url, err);
+}
+
+static bool may_pass(enum err code, const struct http_reply *reply)
+{
+    struct slice body = reply->body;
+
+    if (code != OK)
+        return code == ERR_UNREACHABLE;
+    if (reply->status == 400)
+        return slice_equal(xml_next(&body, "Code"), slice_text("RequestTimeout"));
+    return reply->status == 408 || reply->status == 429 ||
+           (reply->status >= 500 && reply->status != 501);
+}
+
+static enum err send_with_retries(struct http_reply *reply, struct arena *arena,
+                                  const struct blob *blob, const struct http_call *call,
+                                  struct error *err)
+{
+    int64_t last_start = clock_monotonic() + RETRY_WINDOW_US;
+
+    for (int attempt = 1;; attempt++) {
+        enum err code = http_send(reply, arena, blob->store->bucket->client, call, err);
+        int64_t pause = FIRST_PAUSE_US << (attempt - 1);
+
+        if (!may_pass(code, reply) || attempt == ATTEMPTS || clock_monotonic() + pause > last_start)
+            return code;
+        log_event(LOG_WARN, "s3_retry", "location", blob->location, "cause",
+                  code == OK ? "the store is busy or failing" : error_message(err));
+        error_clear(err);
+        clock_sleep((pause / 2) + (random_id() % (pause / 2)));
+    }
+}
+
+enum err bucket_send(struct http_reply *reply, struct arena *arena, const struct blob *blob,
+                     const struct s3_call *call, struct error *err)
+{
+    struct http_signing signing = {.service = "s3", .region = blob->store->bucket->address.region};
+    BUF(url);
+
+    TRY(build_url(&url, blob, call, err));
+
+    struct http_call sent = {
+        .method = call->method,
+        .url = url.data,
+        .headers = &(struct http_header){"Range", call->range},
+        .header_count = 1,
+        .signing = &signing,
+        .body = call->body,
+        .connect_timeout_us = CONNECT_TIMEOUT_US,
+        .stall_timeout_us = STALL_TIMEOUT_US,
+        .most = call->most > ERROR_MOST_BYTES ? call->most : ERROR_MOST_BYTES,
+    };
+    if (s3_find_credentials(&signing, arena, &blob->store->warehouse->s3, err) == OK &&
+        send_with_retries(reply, arena, blob, &sent, err) == OK)
+        return OK;
+    if (err->code != ERR_MEMORY && err->code != ERR_LIMIT)
+        err->code = ERR_IO;
+    return error_wrap(err, "cannot %s '%s'", call->doing, blob->location);
+}
+
+enum err bucket_refusal(const struct http_reply *reply, const struct blob *blob,
+                        const struct s3_call *call, struct error *err)
+{
+    const char *code, *message, *region = http_reply_header(reply, "x-amz-bucket-region");
+    ARENA(scratch);
+
+    TRY(xml_text(&code, &scratch, reply->body, "Code", err));
+    TRY(xml_text(&message, &scratch, reply->body, "Message", err));
+    if (reply->status == 404 && text_equal(code, "NoSuchKey"))
+        return error_set(err, ERR_NO_FILE, "cannot %s '%s': there is no such file", call->doing,
+                         blob->location);
+    error_format(err, ERR_IO, "cannot %s '%s': S3 answered %d %s%s%s", call->doing, blob->location,
+                 reply->status, code, *message ? ": " : "", message);
+    if (region && !text_equal(region, blob->store->bucket->address.region))
+        error_set_hint(err, "The bucket is in %s: set the warehouse's s3.region.", region);
+    else if (reply->status == 403)
+        error_set_hint(
+            err,
+            "Check the server's credentials for warehouse '%s', and what the bucket lets them do.",
+            blob->store->warehouse->name);
+    return ERR_IO;
+}

@@ -1,0 +1,129 @@
+/* Warehouses in an S3 bucket. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "storage/blob/location.h"
+#include "storage/blob/s3/bucket.h"
+
+#include <curl/curl.h>
+
+static enum err read_whole(struct slice *bytes, struct arena *arena, const struct blob *blob,
+                           size_t most, struct error *err)
+{
+    const struct s3_call call = {.method = "GET", .doing = "read", .most = most};
+    struct http_reply reply;
+    enum err code = bucket_send(&reply, arena, blob, &call, err);
+
+    if (code == ERR_LIMIT || (code == OK && reply.status == 200 && reply.body.size > most))
+        return error_set(err, ERR_LIMIT, "'%s' is larger than %zu bytes", blob->location, most);
+    TRY(code);
+    *bytes = reply.body;
+    return reply.status == 200 ? OK : bucket_refusal(&reply, blob, &call, err);
+}
+
+static enum err read_range(void *bytes, const struct blob *blob, int64_t offset, size_t size,
+                           struct error *err)
+{
+    struct s3_call call = {.method = "GET", .doing = "read", .most = size};
+    long long end = offset + (long long)size;
+    struct http_reply reply;
+    ARENA(scratch);
+
+    if (size == 0)
+        return OK;
+    TRY_ALLOC(call.range = arena_printf(&scratch, "bytes=%lld-%lld", (long long)offset, end - 1));
+    TRY(bucket_send(&reply, &scratch, blob, &call, err));
+    /* A store may answer a range that starts at zero with the whole file. */
+    if (reply.status != 206 && reply.status != 416 && (reply.status != 200 || offset > 0))
+        return bucket_refusal(&reply, blob, &call, err);
+    if (reply.status == 416 || reply.body.size < size)
+        return error_set(err, ERR_CORRUPT, "'%s' ends before byte %lld", blob->location, end);
+    memcpy(bytes, reply.body.data, size);
+    return OK;
+}
+
+static enum err change(const struct blob *blob, const struct s3_call *call, struct error *err)
+{
+    struct http_reply reply;
+    ARENA(scratch);
+
+    TRY(bucket_send(&reply, &scratch, blob, call, err));
+    return reply.status == 200 || reply.status == 204 ? OK
+                                                      : bucket_refusal(&reply, blob, call, err);
+}
+
+/* The signature covers the bytes' SHA-256, so the store refuses what was damaged on the way. */
+static enum err write_new(const struct blob *blob, struct slice bytes, struct error *err)
+{
+    return change(blob, &(struct s3_call){.method = "PUT", .doing = "write", .body = bytes}, err);
+}
+
+static enum err remove_file(const struct blob *blob, struct error *err)
+{
+    return change(blob, &(struct s3_call){.method = "DELETE", .doing = "delete"}, err);
+}
+
+/* A reply to HEAD has no body to tell a missing key from a missing bucket, so this asks again. */
+static enum err explain_head(const struct http_reply *head, const struct blob *blob,
+                             struct error *err)
+{
+    const struct s3_call call = {.method = "GET", .doing = "read", .range = "bytes=0-0"};
+    struct http_reply reply;
+    ARENA(scratch);
+
+    if (head->status >= 500)
+        return bucket_refusal(head, blob, &call, err);
+    TRY(bucket_send(&reply, &scratch, blob, &call, err));
+    return bucket_refusal(reply.status >= 300 ? &reply : head, blob, &call, err);
+}
+
+static enum err stat_file(struct blob_info *info, const struct blob *blob, struct error *err)
+{
+    struct http_reply reply;
+    ARENA(scratch);
+
+    TRY(bucket_send(&reply, &scratch, blob, &(struct s3_call){.method = "HEAD", .doing = "read"},
+                    err));
+    if (reply.status != 200)
+        return explain_head(&reply, blob, err);
+
+    const char *size = http_reply_header(&reply, "Content-Length");
+    const char *modified = http_reply_header(&reply, "Last-Modified");
+    info->modified_us = modified ? curl_getdate(modified, NULL) * SECOND_US : -1;
+    if (!size || !text_to_int(&info->size, size) || info->modified_us < 0)
+        return error_set(err, ERR_IO, "S3 gave no size or no time for '%s'", blob->location);
+    return OK;
+}
+
+static const struct store_kind s3_kind = {
+    .read = read_whole,
+    .read_range = read_range,
+    .write = write_new,
+    .remove = remove_file,
+    .stat = stat_file,
+    .list = bucket_list,
+};
+
+static void close_client(void *client)
+{
+    http_client_close(client);
+}
+
+/* Sends nothing, so the server starts during an outage. */
+enum err s3_store_open(struct store *store, struct arena *arena, struct error *err)
+{
+    const char *path = store->alias + strlen(LOCATION_S3);
+    size_t name_size = strcspn(path, "/");
+    struct bucket *bucket = arena_new(arena, struct bucket);
+
+    TRY_ALLOC(bucket);
+    bucket->name = arena_copy(arena, path, name_size);
+    bucket->prefix = path[name_size] ? arena_printf(arena, "%s/", path + name_size + 1) : "";
+    TRY_ALLOC(bucket->name && bucket->prefix);
+    TRY(s3_find_address(&bucket->address, arena, &store->warehouse->s3, bucket->name, err));
+    TRY(http_client_open(&bucket->client, bucket->address.ca_file, err));
+    TRY_ALLOC(arena_defer(arena, close_client, bucket->client));
+    store->kind = &s3_kind;
+    store->root = store->alias;
+    store->bucket = bucket;
+    return OK;
+}

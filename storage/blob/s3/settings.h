@@ -1,0 +1,20 @@
+/* Where a bucket is and who Weir is to it: from the warehouse's settings, else the AWS variables,
+ * else the AWS profile. No instance metadata service is asked. Private to storage/blob/. */
+#pragma once
+
+#include "base/http_client.h"
+#include "storage/blob/blob.h"
+
+struct s3_address {
+    const char *url; /* of the bucket, with no slash at its end */
+    const char *region;
+    const char *ca_file; /* or NULL */
+};
+
+enum err s3_find_address(struct s3_address *address, struct arena *arena,
+                         const struct s3_settings *settings, const char *bucket, struct error *err)
+    MUST_CHECK;
+/* Fills the keys and the session token. Reads the profile afresh, so renewed credentials need no
+ * restart. */
+enum err s3_find_credentials(struct http_signing *signing, struct arena *arena,
+                             const struct s3_settings *settings, struct error *err) MUST_CHECK;

@@ -1,0 +1,125 @@
+"""A real S3 server on loopback."""
+
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import requests
+import yaml
+from pyarrow import fs
+
+from harness import tools
+from harness.server import Server
+
+REGION = "eu-west-1"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Minio:
+    """Keeps its port and its files over stop() and start(), so a test can stage an outage."""
+
+    access_key, secret_key = "weir-test", "weir-test-secret"
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.port = free_port()
+        self.endpoint = f"http://127.0.0.1:{self.port}"
+        self.process = None
+
+    def start(self):
+        program = tools.conda_env("minio", "minio-server=2025.01.20.14.49.07") / "bin/minio"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        settings = {
+            "HOME": str(self.folder),
+            "PATH": os.environ["PATH"],
+            "MINIO_ROOT_USER": self.access_key,
+            "MINIO_ROOT_PASSWORD": self.secret_key,
+            "MINIO_SITE_REGION": REGION,
+            "MINIO_DOMAIN": "s3.localhost",
+            "MINIO_BROWSER": "off",
+            "MINIO_UPDATE": "off",
+        }
+        address = f"127.0.0.1:{self.port}"
+        with (self.folder / "log").open("a") as log:
+            command = [program, "server", "--quiet", "--address", address, self.folder / "data"]
+            self.process = subprocess.Popen(command, env=settings, stdout=log, stderr=log)
+        try:
+            self._await_ready()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def _await_ready(self):
+        for _ in range(1200):
+            assert self.process.poll() is None, (self.folder / "log").read_text()
+            try:
+                if requests.get(f"{self.endpoint}/minio/health/cluster", timeout=10).ok:
+                    return
+            except requests.ConnectionError:
+                pass
+            time.sleep(0.1)
+        raise TimeoutError("MinIO did not start")
+
+    def stop(self):
+        process, self.process = self.process, None
+        if process:
+            process.kill()
+            process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    @property
+    def files(self):
+        """A PyArrow file system, whose paths are `bucket/key`."""
+        return fs.S3FileSystem(
+            access_key=self.access_key,
+            secret_key=self.secret_key,
+            region=REGION,
+            endpoint_override=self.endpoint,
+            allow_bucket_creation=True,
+        )
+
+    @property
+    def settings(self):
+        """The `s3` section of a warehouse in weir.yaml."""
+        return {
+            "endpoint": self.endpoint,
+            "region": REGION,
+            "path_style": True,
+            "access_key_id": self.access_key,
+            "secret_access_key": self.secret_key,
+        }
+
+    @property
+    def client_properties(self):
+        """For PyIceberg and for Iceberg's Java library."""
+        return {
+            "s3.endpoint": self.endpoint,
+            "s3.region": REGION,
+            "client.region": REGION,
+            "s3.path-style-access": "true",
+            "s3.access-key-id": self.access_key,
+            "s3.secret-access-key": self.secret_key,
+        }
+
+    def server(self, folder, *init_flags, bucket="lake", settings=None, env=None):
+        """A Weir server, not yet started, whose one warehouse is s3://BUCKET/warehouse."""
+        self.files.create_dir(bucket)
+        warehouse = {"name": "lake", "location": f"s3://{bucket}/warehouse"}
+        warehouse["s3"] = self.settings if settings is None else settings
+        config = yaml.safe_dump({"warehouses": [warehouse]})
+        server = Server(folder, *init_flags, config=config, env=env)
+        server.client_properties = self.client_properties
+        return server
