@@ -1,0 +1,33 @@
+"""spark_driver.py SETTINGS: answers one JSON request a line with one JSON reply a line."""
+
+import json
+import os
+import sys
+
+from pyspark.sql import SparkSession
+
+
+def answer(session, request):
+    for key, value in request.get("configure", {}).items():
+        if value is None:
+            session.conf.unset(key)
+        else:
+            session.conf.set(key, value)
+    return session.sql(request["sql"]).collect() if "sql" in request else []
+
+
+def main():
+    # The JVM inherits standard output, and must not print among the replies.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    session = SparkSession.builder.config(map=json.loads(sys.argv[1])).getOrCreate()
+    for line in sys.stdin:
+        try:
+            reply = {"rows": answer(session, json.loads(line))}
+        except Exception as error:
+            lines = str(error).splitlines()
+            reply = {"error": "\n".join(text for text in lines if not text.startswith("\t"))}
+        print(json.dumps(reply, default=str), file=replies, flush=True)
+
+
+main()
