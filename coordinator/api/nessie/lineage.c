@@ -1,67 +1,31 @@
 #include "coordinator/api/nessie/lineage.h"
 
-#include <stdlib.h>
-
 bool lineage_is_root(const struct link *link)
 {
     return oid_equal(&link->id, &commit_root()->id);
 }
 
-/* Describes the commit at `link`, and moves that to its first parent. */
-static enum err step_back(struct lineage_step *step, struct link *link, struct request *request,
-                          struct error *err)
+enum err lineage_fork(struct link *fork, uint64_t *depth, struct repo *repo, const struct commit *a,
+                      const struct commit *b, struct error *err)
 {
-    ARENA(scratch);
-    struct commit commit;
+    /* The chains agree at `*depth`, and not past `most`. */
+    uint64_t most = a->depth < b->depth ? a->depth : b->depth;
 
-    *step = (struct lineage_step){.id = link->id};
-    if (lineage_is_root(link))
-        return OK;
-    TRY(cancel_check(request->cancel, err));
-    TRY(commit_read(&commit, &scratch, request->services->repo, link, err));
-    step->generation = commit.generation;
-    *link = commit.parents[0];
-    return OK;
-}
+    *fork = *commit_root();
+    *depth = 0;
+    while (*depth < most) {
+        uint64_t middle = most - ((most - *depth) / 2);
+        struct commit on_a = *a, on_b = *b;
+        ARENA(scratch);
 
-enum err lineage_read(lineage *chain, struct request *request, const struct link *head,
-                      struct error *err)
-{
-    struct link link = *head;
-    struct lineage_step step;
-
-    *chain = (lineage){0};
-    do {
-        TRY(step_back(&step, &link, request, err));
-        TRY_ALLOC(VEC_PUSH(request->arena, chain, step));
-    } while (step.generation > 0);
-    return OK;
-}
-
-static int newest_first(const void *a, const void *b)
-{
-    const struct lineage_step *first = a, *second = b;
-
-    return (first->generation < second->generation) - (first->generation > second->generation);
-}
-
-enum err lineage_compare(struct divergence *divergence, struct request *request,
-                         const lineage *trunk, const struct link *head, struct error *err)
-{
-    struct link link = *head;
-    struct lineage_step step;
-
-    for (size_t ahead = 0;; ahead++) {
-        TRY(step_back(&step, &link, request, err));
-
-        const struct lineage_step *peer =
-            bsearch(&step, trunk->items, trunk->count, sizeof(step), newest_first);
-        if (peer && oid_equal(&peer->id, &step.id)) {
-            size_t behind = (size_t)(peer - trunk->items);
-
-            *divergence =
-                (struct divergence){ahead, behind, ahead + trunk->count - 1 - behind, step.id};
-            return OK;
+        TRY(commit_seek(&on_a, &scratch, repo, COMMIT_DEPTH, (int64_t)middle, err));
+        TRY(commit_seek(&on_b, &scratch, repo, COMMIT_DEPTH, (int64_t)middle, err));
+        if (oid_equal(&on_a.link.id, &on_b.link.id)) {
+            *fork = on_a.link;
+            *depth = middle;
+        } else {
+            most = middle - 1;
         }
     }
+    return OK;
 }

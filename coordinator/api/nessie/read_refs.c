@@ -22,47 +22,58 @@ static const char *const fields[] = {
     NULL,
 };
 
-/* Empty unless the request wants each ref compared with the default branch. */
-static enum err read_trunk(lineage *trunk, struct request *request, struct error *err)
+/* The default branch's head if the request wants each ref compared with it, or else NULL. */
+static enum err read_trunk(const struct commit **trunk, struct request *request, struct error *err)
 {
-    struct resolved head;
     bool all;
 
-    *trunk = (lineage){0};
+    *trunk = NULL;
     TRY(nessie_fetches_all(&all, request, err));
     if (!all)
         return OK;
-    TRY(nessie_resolve_head(&head, request, REF_DEFAULT, err));
-    return lineage_read(trunk, request, &head.commit.link, err);
+
+    struct resolved *head = arena_new(request->arena, struct resolved);
+    TRY_ALLOC(head);
+    *trunk = &head->commit;
+    return nessie_resolve_head(head, request, REF_DEFAULT, err);
+}
+
+static enum err add_divergence(json_t *metadata, struct repo *repo, const struct commit *head,
+                               const struct commit *trunk, struct error *err)
+{
+    struct link fork;
+    uint64_t depth;
+
+    TRY(lineage_fork(&fork, &depth, repo, head, trunk, err));
+    json_object_update_new(
+        metadata, json_pack("{s:I, s:I, s:s}", "numCommitsAhead", (json_int_t)(head->depth - depth),
+                            "numCommitsBehind", (json_int_t)(trunk->depth - depth),
+                            "commonAncestorHash", oid_hex(&fork.id).text));
+    return OK;
 }
 
 static enum err add_metadata(json_t *shown, struct request *request, const struct ref *ref,
-                             const lineage *trunk, struct error *err)
+                             const struct commit *trunk, struct error *err)
 {
     ARENA(scratch);
-    struct divergence divergence;
     struct commit head;
 
-    if (trunk->count == 0)
+    if (!trunk)
         return OK;
-    TRY(lineage_compare(&divergence, request, trunk, &ref->head, err));
     TRY(commit_read(&head, &scratch, request->services->repo, &ref->head, err));
 
     json_t *meta = lineage_is_root(&ref->head)
                        ? NULL
                        : nessie_meta_json(&head, access_sees_staged(&request->caller));
-    json_t *metadata = json_pack("{s:I, s:o?}", "numTotalCommits", (json_int_t)divergence.total,
+    json_t *metadata = json_pack("{s:I, s:o?}", "numTotalCommits", (json_int_t)head.depth,
                                  "commitMetaOfHEAD", meta);
-    if (ref->type == REF_BRANCH && !text_equal(ref->name, REF_DEFAULT))
-        json_object_update_new(
-            metadata, json_pack("{s:I, s:I, s:s}", "numCommitsAhead", (json_int_t)divergence.ahead,
-                                "numCommitsBehind", (json_int_t)divergence.behind,
-                                "commonAncestorHash", oid_hex(&divergence.ancestor).text));
-    json_object_set_new(shown, "metadata", metadata);
-    return OK;
+    TRY_ALLOC(json_object_set_new(shown, "metadata", metadata) == 0);
+    if (ref->type != REF_BRANCH || text_equal(ref->name, REF_DEFAULT))
+        return OK;
+    return add_divergence(metadata, request->services->repo, &head, trunk, err);
 }
 
-static enum err offer(struct page *page, const struct ref *ref, const lineage *trunk,
+static enum err offer(struct page *page, const struct ref *ref, const struct commit *trunk,
                       struct error *err)
 {
     json_auto_t *shown = nessie_ref_json(ref, &ref->head.id);
@@ -87,7 +98,7 @@ static enum err offer(struct page *page, const struct ref *ref, const lineage *t
 enum err nessie_list_refs(struct request *request, struct error *err)
 {
     struct page page;
-    lineage trunk;
+    const struct commit *trunk;
     ref_list refs;
 
     TRY(page_open(&page, request, fields, 0, err));
@@ -97,7 +108,7 @@ enum err nessie_list_refs(struct request *request, struct error *err)
         TRY(access_refs(&refs, request->arena, request->services->gate, &request->caller,
                         page.resume, BATCH, err));
         for (size_t i = 0; i < refs.count && !page.token; i++) {
-            TRY(offer(&page, &refs.items[i], &trunk, err));
+            TRY(offer(&page, &refs.items[i], trunk, err));
             page.resume = refs.items[i].name;
         }
     } while (refs.count == BATCH && !page.token);
@@ -108,7 +119,7 @@ enum err nessie_get_ref(struct request *request, struct error *err)
 {
     struct nessie_ref named;
     struct resolved head;
-    lineage trunk;
+    const struct commit *trunk;
 
     TRY(nessie_ref_from_path(&named, request, "ref", err));
     if (!named.name || *named.hash || *named.steps)
@@ -118,6 +129,6 @@ enum err nessie_get_ref(struct request *request, struct error *err)
     TRY(read_trunk(&trunk, request, err));
 
     json_auto_t *shown = nessie_resolved_json(&head);
-    TRY(add_metadata(shown, request, &head.ref, &trunk, err));
+    TRY(add_metadata(shown, request, &head.ref, trunk, err));
     return reply_json(request, 200, json_pack("{s:O}", "reference", shown), err);
 }

@@ -9,16 +9,10 @@ static const char *reason(int status)
         int status;
         const char *reason;
     } reasons[] = {
-        {400, "Bad Request"},
-        {401, "Unauthorized"},
-        {403, "Forbidden"},
-        {404, "Not Found"},
-        {405, "Method Not Allowed"},
-        {409, "Conflict"},
-        {410, "Gone"},
-        {413, "Content Too Large"},
-        {502, "Bad Gateway"},
-        {503, "Service Unavailable"},
+        {400, "Bad Request"}, {401, "Unauthorized"},        {403, "Forbidden"},
+        {404, "Not Found"},   {405, "Method Not Allowed"},  {409, "Conflict"},
+        {410, "Gone"},        {413, "Content Too Large"},   {415, "Unsupported Media Type"},
+        {502, "Bad Gateway"}, {503, "Service Unavailable"},
     };
 
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
