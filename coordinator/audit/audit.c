@@ -1,5 +1,6 @@
 #include "coordinator/audit/audit.h"
 
+#include "base/cache.h"
 #include "base/clock.h"
 #include "base/mem.h"
 #include "base/name.h"
@@ -7,16 +8,26 @@
 #include "coordinator/audit/plan/store.h"
 #include "coordinator/audit/plan/survey.h"
 
-enum err auditor_open(struct auditor **auditor, struct catalog *catalog, struct engines *engines,
-                      struct error *err)
+enum { REHEARSED_BYTES = 32 << 20 };
+
+enum err auditor_open(struct auditor **auditor, struct catalog *catalog, struct engines *engines, struct error *err)
 {
-    TRY_ALLOC(*auditor = mem_zeroed(1, sizeof **auditor));
-    **auditor = (struct auditor){.catalog = catalog, .engines = engines};
+    struct cache *rehearsed;
+
+    TRY(cache_open(&rehearsed, REHEARSED_BYTES, err));
+    *auditor = mem_alloc(sizeof **auditor);
+    if (!*auditor) {
+        cache_close(rehearsed);
+        return error_memory(err);
+    }
+    **auditor = (struct auditor){catalog, engines, rehearsed};
     return OK;
 }
 
 void auditor_close(struct auditor *auditor)
 {
+    if (auditor)
+        cache_close(auditor->rehearsed);
     mem_free(auditor);
 }
 

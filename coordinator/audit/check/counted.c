@@ -217,6 +217,14 @@ enum err counted_judge(struct trial *trial, struct error *err)
         total += number_count(series_at(&tally.violations, period->span.start));
     }
     trial->result.measured = phrase(trial->arena, "%" PRId64, total);
-    trial->clean = total == 0;
     return OK;
+}
+
+enum err counted_judge_clean(struct trial *trial, struct error *err)
+{
+    struct tally tally = {0};
+
+    TRY(read_thresholds(&tally, trial->check, err));
+    TRY(keep_count(trial, &tally.violations, err));
+    return judge_period(trial, &tally, trial->periods.items, err);
 }

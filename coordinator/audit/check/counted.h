@@ -7,6 +7,8 @@
 enum err counted_bind(struct trial *trial, struct error *err) MUST_CHECK;
 /* Holds each period's count against `error_if` and `warn_if`. */
 enum err counted_judge(struct trial *trial, struct error *err) MUST_CHECK;
+/* The same for a table that is known to have no violation. */
+enum err counted_judge_clean(struct trial *trial, struct error *err) MUST_CHECK;
 /* A `count` for kinds whose `failing` is also the best way to count. */
 enum err counted_by_query(struct series *violations, struct trial *trial, struct error *err)
     MUST_CHECK;

@@ -9,6 +9,7 @@
 struct auditor {
     struct catalog *catalog;
     struct engines *engines;
+    struct cache *rehearsed;
 };
 
 enum side { SIDE_CANDIDATE, SIDE_PUBLISHED, SIDE_COUNT };

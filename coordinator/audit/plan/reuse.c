@@ -28,13 +28,6 @@ static bool is_repeatable(const struct trial *trial)
            !(trial->check->kind->traits & KIND_NO_ROWS);
 }
 
-bool check_holds_for_subsets(const struct check *check)
-{
-    return check->kind->traits & KIND_ONLY_GROWS && check_says(check, "scope", "table") &&
-           !check->has_subquery && !check->varies && !check_text(check, "warn_if") &&
-           !check_text(check, "error_if");
-}
-
 static void restore(struct trial *trial, const json_t *record)
 {
     struct check_result *result = &trial->result;

@@ -99,7 +99,9 @@ static enum err bind_trial(struct trial *trial, struct error *err)
     trial->same_columns = true;
     VEC_EACH(reading, &trial->reads)
         trial->same_columns &= reads_same_columns(trial, reading);
-    TRY(trial_reuse(trial, err));
+    TRY(trial_carry_over(trial, err));
+    if (!trial->finished)
+        TRY(trial_reuse(trial, err));
     return trial->finished ? OK : bind_published(trial, err);
 }
 
@@ -240,8 +242,10 @@ static enum err run_steps(const trial_list *trials, struct survey *survey, struc
     TRY(for_each_trial(trials, survey, want_periods, err));
     TRY(read_wanted(survey, err));
     TRY(for_each_trial(trials, survey, judge_trial, err));
-    VEC_EACH(trial, trials)
+    VEC_EACH(trial, trials) {
+        TRY(trial_note_rehearsed(*trial, err));
         note_rebinding(*trial);
+    }
     VEC_EACH(view, &survey->views)
         TRY(measures_save(*view, err));
     return OK;

@@ -18,5 +18,12 @@ enum err trials_run(const trial_list *trials, struct audit *audit, struct error 
 enum err trial_reuse(struct trial *trial, struct error *err) MUST_CHECK;
 /* Keeps a judged trial's result, if it can stand for a later one. */
 enum err trial_remember(struct trial *trial, struct error *err) MUST_CHECK;
+
+/* rehearsed.c */
+
 /* Whether a pass of this check holds for any subset of its table's rows. */
 bool check_holds_for_subsets(const struct check *check);
+/* In a rehearsal, notes the files of a finished trial that passed. */
+enum err trial_note_rehearsed(struct trial *trial, struct error *err) MUST_CHECK;
+/* Finishes a bound trial if a rehearsal passed it on these files and more. */
+enum err trial_carry_over(struct trial *trial, struct error *err) MUST_CHECK;

@@ -68,7 +68,6 @@ struct trial {
     bool builds_on_earlier;
 
     enum verdict_rank rank;
-    bool clean; /* it counted violations and found none */
     bool bound, finished;
     enum err failure; /* why it could not run */
     struct check_result result;

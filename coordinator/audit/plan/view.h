@@ -28,6 +28,7 @@ struct view_file {
 };
 
 typedef VEC(size_t) index_list;
+typedef VEC(struct oid) digest_list;
 
 struct view {
     struct survey *survey;
@@ -41,6 +42,7 @@ struct view {
     struct view *other; /* the other side's: itself if the table is unchanged, NULL if it is new */
     bool remapped;      /* its name mapping changed, so statistics may describe other columns */
     VEC(struct measure *) measures;
+    digest_list digests; /* rehearsed.c: of its files, sorted */
 };
 
 /* ERR_NO_TABLE if that side has no such table. */
