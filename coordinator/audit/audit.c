@@ -10,7 +10,8 @@
 
 enum { REHEARSED_BYTES = 32 << 20 };
 
-enum err auditor_open(struct auditor **auditor, struct catalog *catalog, struct engines *engines, struct error *err)
+enum err auditor_open(struct auditor **auditor, struct catalog *catalog, struct engines *engines,
+                      struct error *err)
 {
     struct cache *rehearsed;
 

@@ -1,7 +1,8 @@
 /* Passes that carry over from a rehearsal to the releases that it joined.
  *
- * Some checks, once they hold for a table's rows, hold for any subset of them. A rehearsal notes the
- * files on which each such check found nothing, and a later audit of some of those files passes it. */
+ * Some checks, once they hold for a table's rows, hold for any subset of them. A rehearsal notes
+ * the files on which each such check found nothing, and a later audit of some of those files passes
+ * it. */
 #include "coordinator/audit/plan/survey.h"
 
 #include "base/cache.h"
@@ -13,13 +14,15 @@ bool check_holds_for_subsets(const struct check *check)
 {
     bool is_own_parent = check->kind->traits & KIND_NEEDS_OTHERS && check->reads.count == 1;
 
-    return check->kind->traits & KIND_ONLY_GROWS && !is_own_parent && check_says(check, "scope", "table") && !check->has_subquery &&
-           !check->varies && !check_text(check, "warn_if") && !check_text(check, "error_if");
+    return check->kind->traits & KIND_ONLY_GROWS && !is_own_parent &&
+           check_says(check, "scope", "table") && !check->has_subquery && !check->varies &&
+           !check_text(check, "warn_if") && !check_text(check, "error_if");
 }
 
 static bool can_carry(const struct trial *trial)
 {
-    return check_holds_for_subsets(trial->check) && trial->view->live.deletes.count == 0 && !trial->scan;
+    return check_holds_for_subsets(trial->check) && trial->view->live.deletes.count == 0 &&
+           !trial->scan;
 }
 
 /* Covers all that the pass depends on but its own table's files. */
@@ -59,13 +62,15 @@ enum err trial_note_rehearsed(struct trial *trial, struct error *err)
     struct oid key;
     ARENA(memory);
 
-    if (!audit->request->rehearsal || trial->result.outcome != OUTCOME_PASS || !can_carry(trial) || trial->view->file_count == 0)
+    if (!audit->request->rehearsal || trial->result.outcome != OUTCOME_PASS || !can_carry(trial) ||
+        trial->view->file_count == 0)
         return OK;
     TRY(sort_digests(trial->view, err));
     TRY(make_key(&key, trial, err));
 
     digest_list *files = arena_new(&memory, digest_list);
-    TRY_ALLOC(files && (files->items = arena_array(&memory, trial->view->file_count, sizeof(struct oid))));
+    TRY_ALLOC(files &&
+              (files->items = arena_array(&memory, trial->view->file_count, sizeof(struct oid))));
     files->count = trial->view->file_count;
     memcpy(files->items, trial->view->digests.items, files->count * sizeof(struct oid));
     return cache_put(audit->arena, audit->auditor->rehearsed, &key, files, &memory, err);
