@@ -1,0 +1,359 @@
+/* Merges of tables whose files are only names: what real engines write is tested end to end. */
+#include "base/clock.h"
+#include "base/fault.h"
+#include "base/mem.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "coordinator/catalog/merge/table.h"
+#include "coordinator/catalog/tables.h"
+#include "storage/iceberg/manifest/deletes.h"
+#include "storage/iceberg/manifest/rewrite.h"
+#include "tests/unit/iceberg/files.h"
+#include "tests/unit/vcs/graph.h"
+
+static struct error err;
+static struct arena *arena;
+static struct warehouse warehouse;
+static struct blobs *blobs;
+static struct catalog *catalog;
+
+static int setup(void **state)
+{
+    graph_setup(state);
+    struct graph *graph = *state;
+    arena = &graph->arena;
+    warehouse = (struct warehouse){.name = "w", .location = support_folder(arena)};
+    assert_ok(blobs_open(&blobs, &warehouse, 1, &err));
+    assert_ok(catalog_open(&catalog, graph->repo, blobs, 32 << 20, &err));
+    return 0;
+}
+
+static int teardown(void **state)
+{
+    catalog_close(catalog);
+    blobs_close(blobs);
+    return graph_teardown(state);
+}
+
+static struct content create(int version)
+{
+    json_t *request = json_adopt(arena, json_pack("{s{ss s[{si ss sb ss}]} s{s[{si ss ss}]} s{ss+}}", "schema", "type", "struct", "fields", "id", 1, "name", "p", "required", 0, "type", "int",
+        "partition-spec", "fields", "source-id", 1, "name", "p", "transform", "identity", "properties", "format-version", "", arena_printf(arena, "%d", version)));
+    struct metadata_builder *builder;
+    struct content table = {0};
+
+    assert_ok(metadata_create(&builder, arena, request, warehouse.location, 1, &err));
+    assert_ok(catalog_write_table(&table, NULL, arena, catalog, builder, &err));
+    return table;
+}
+
+static struct version version(struct content table)
+{
+    struct version found;
+
+    assert_ok(version_of_table(&found, arena, catalog, &table, &err));
+    return found;
+}
+
+static struct live_files live(struct content table)
+{
+    struct live_files files;
+
+    assert_ok(live_files_read(&files, arena, catalog_manifests(catalog), version(table).files, &err));
+    file_list_sort(&files.data);
+    return files;
+}
+
+/* `a1` is data in partition 1, `e1` equality deletes there, `d1:a1` position deletes on a1, and a
+ * `@N` after any of them gives its sequence number. */
+static const struct table_file *parse_file(char *word, int64_t sequence_number)
+{
+    char *name = strsep(&word, "@");
+    char *target = strchr(name, ':');
+    struct table_file *file = target ? files_make_deletes_on(arena, name, target + 1, name[1] - '0')
+                                     : files_make(arena, name[0] == 'e' ? FILE_EQUALITY_DELETES : FILE_DATA, name, name[1] - '0');
+
+    file->sequence_number = sequence_number;
+    assert_true(!word || text_to_int(&file->sequence_number, word));
+    return file;
+}
+
+static void parse_changes(struct rewrite *rewrite, struct content table, const char *changes)
+{
+    struct live_files before = live(table);
+    char *rest = arena_strdup(arena, changes);
+    file_list all;
+
+    assert_true(live_files_join(&all, arena, &before));
+    for (char *word; (word = strsep(&rest, " "));) {
+        if (word[0] == '+')
+            assert_true(VEC_PUSH(arena, &rewrite->entries, parse_file(word + 1, rewrite->snapshot.sequence_number)));
+        VEC_EACH(file, &all) {
+            if (word[0] == '-' && text_equal((*file)->path, word + 1))
+                assert_true(VEC_PUSH(arena, &rewrite->removed, *file));
+        }
+    }
+    file_list_sort(&rewrite->removed);
+}
+
+/* Commits as an engine would: `changes` are words such as `+a1 -b2`. */
+static struct content commit(struct content table, const char *operation, const char *changes)
+{
+    struct version before = version(table);
+    const struct table_counters *last = &before.metadata->counters;
+    int format = before.metadata->format_version;
+    struct rewrite rewrite = {
+        .snapshot = {format, random_id(), before.snapshot ? before.snapshot->id : NO_SNAPSHOT, format > 1 ? last->last_sequence_number + 1 : 0, last->next_row_id},
+        .folder = warehouse.location, .parent = before.files, .next_row_id = last->next_row_id};
+    struct metadata_builder *builder;
+    struct rewritten written;
+
+    parse_changes(&rewrite, table, changes);
+    assert_ok(manifests_rewrite(&written, arena, catalog_manifests(catalog), &rewrite, &err));
+    json_t *snapshot = json_pack("{sI sI sI sI si ss s{ss}}", "snapshot-id", rewrite.snapshot.id, "sequence-number", rewrite.snapshot.sequence_number, "first-row-id", last->next_row_id,
+        "added-rows", written.next_row_id - last->next_row_id, "timestamp-ms", 1, "manifest-list", written.manifest_list, "summary", "operation", operation);
+    if (before.snapshot)
+        json_object_set_new(snapshot, "parent-snapshot-id", json_integer(before.snapshot->id));
+    assert_ok(metadata_edit(&builder, arena, before.metadata, 1, &err));
+    assert_ok(metadata_apply_new(builder, json_pack("{ss so}", "action", "add-snapshot", "snapshot", snapshot), &err));
+    assert_ok(metadata_apply_new(builder, json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name", "main", "type", "branch", "snapshot-id", rewrite.snapshot.id), &err));
+    assert_ok(catalog_write_table(&table, NULL, arena, catalog, builder, &err));
+    return table;
+}
+
+static enum err try_merge(struct content *target, struct content base, struct content source)
+{
+    struct table_merge merge = {.arena = arena, .catalog = catalog, .now_ms = 2};
+
+    TRY(version_of_table(&merge.base, arena, catalog, &base, &err));
+    TRY(version_of_table(&merge.source, arena, catalog, &source, &err));
+    TRY(version_of_table(&merge.target, arena, catalog, target, &err));
+    TRY(table_merge_plan(&merge, &err));
+    return table_merge_write(target, &merge, &err);
+}
+
+static struct content merged(struct content base, struct content source, struct content target)
+{
+    assert_ok(try_merge(&target, base, source));
+    return target;
+}
+
+/* Each data file, with the deletes that apply to it. */
+static const char *scan(struct content table)
+{
+    struct live_files files = live(table);
+    const struct delete_index *index;
+    file_list deletes;
+    BUF(text);
+
+    assert_ok(delete_index_build(&index, arena, &files.deletes, &err));
+    VEC_EACH(file, &files.data) {
+        assert_ok(delete_index_find(&deletes, arena, index, *file, &err));
+        buf_printf(&text, "%s(%s)", (*file)->path, files_paths(arena, &deletes));
+    }
+    return buf_finish(&text, arena);
+}
+
+static bool same_state(struct content a, struct content b)
+{
+    struct oid left, right;
+
+    assert_ok(state_of_table(&left, catalog, &a, &err));
+    assert_ok(state_of_table(&right, catalog, &b, &err));
+    return oid_equal(&left, &right);
+}
+
+static void one_snapshot_keeps_the_order_of_equality_deletes(void **state)
+{
+    struct content base = commit(create(2), "append", "+a1");
+    struct content branch = commit(commit(commit(base, "append", "+b1"), "overwrite", "+e1 +c1"), "append", "+f1");
+    struct content published = merged(base, branch, base);
+
+    (void)state;
+    assert_string_equal(scan(published), "a1(e1 )b1(e1 )c1()f1()");
+    assert_int_equal(version(published).metadata->snapshots.count, 2);
+    assert_true(same_state(published, branch));
+    assert_false(same_state(published, commit(base, "overwrite", "+b1 +e1 +c1 +f1")));
+}
+
+static void a_file_that_only_changes_its_number_is_published(void **state)
+{
+    struct content base = commit(commit(create(2), "append", "+a1"), "delete", "+e1");
+    struct content branch = commit(commit(base, "delete", "-a1"), "append", "+a1");
+
+    (void)state;
+    assert_string_equal(scan(merged(base, branch, base)), "a1()");
+    struct content busy = commit(base, "append", "+b2");
+    assert_fails(try_merge(&busy, base, branch), ERR_CONFLICT, "disagree on which delete files apply");
+}
+
+static void both_sides_merge_or_name_the_cause(void **state)
+{
+    static const struct { const char *our_operation, *ours, *their_operation, *theirs, *outcome; } cases[] = {
+        {"append", "+x1", "append", "+y1", "a1(d1:a1 )b2()x1()y1()"},
+        {"replace", "-a1 -d1:a1 +x1@1", "append", "+y1", "b2()x1()y1()"},
+        {"overwrite", "+d2:b2 +x2", "delete", "+g1:a1", "a1(d1:a1 g1:a1 )b2(d2:b2 )x2()"},
+        {"delete", "-b2", "delete", "-b2", "a1(d1:a1 )"},
+        {"delete", "+e2", "append", "+y1", "added equality deletes"},
+        {"delete", "-b2", "replace", "-b2 +y2", "rewrote a data file in the partition p=2"},
+        {"delete", "+d2:b2", "replace", "-b2 +y2", "changed the deletes on a data file"},
+        {"delete", "+d2:b2", "delete", "+g2:b2", "deletes on the same data files"},
+        {"delete", "-d1:a1", "overwrite", "-d1:a1 +g1:a1", "deletes on the same data files"},
+        {"overwrite", "-b2 +x2", "append", "+y2", "overwrote rows in the partition p=2"},
+    };
+    struct content base = commit(commit(create(2), "append", "+a1 +b2"), "delete", "+d1:a1");
+
+    (void)state;
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        struct content sides[] = {commit(base, cases[i / 2].our_operation, cases[i / 2].ours), commit(base, cases[i / 2].their_operation, cases[i / 2].theirs)};
+        const char *outcome = cases[i / 2].outcome;
+
+        if (strchr(outcome, '('))
+            assert_string_equal(scan(merged(base, sides[i % 2], sides[1 - (i % 2)])), outcome);
+        else
+            assert_fails(try_merge(&sides[1 - (i % 2)], base, sides[i % 2]), ERR_CONFLICT, outcome);
+    }
+}
+
+static void a_picked_write_is_not_applied_again_after_compaction(void **state)
+{
+    struct content base = commit(create(2), "append", "+a1");
+    struct content picked = commit(base, "append", "+b1");
+    struct content target = merged(base, picked, commit(base, "append", "+c2"));
+    struct content compacted = commit(picked, "replace", "-b1 +x1");
+
+    (void)state;
+    assert_string_equal(scan(merged(base, picked, target)), "a1()b1()c2()");
+    assert_string_equal(scan(merged(base, compacted, target)), "a1()c2()x1()");
+    target = commit(target, "replace", "-b1 +y1");
+    assert_string_equal(scan(merged(base, picked, target)), "a1()c2()y1()");
+    assert_fails(try_merge(&target, base, compacted), ERR_CONFLICT, "rewrote a data file");
+}
+
+static void row_ids_stay_unique(void **state)
+{
+    struct content base = commit(create(3), "append", "+a1");
+    struct content branch = commit(base, "append", "+b1");
+    struct content target = merged(base, branch, commit(base, "append", "+c2"));
+    file_list files = live(target).data;
+
+    (void)state;
+    assert_true(files.items[0]->first_row_id == 0 && files.items[1]->first_row_id == 20 && files.items[2]->first_row_id == 10);
+    assert_int_equal(version(target).metadata->counters.next_row_id, 30);
+    assert_int_equal(live(merged(base, branch, base)).data.items[1]->first_row_id, 10);
+
+    struct content rewritten = commit(branch, "replace", "-b1 +x1");
+    struct content other = commit(base, "append", "+c2");
+    assert_fails(try_merge(&target, branch, rewritten), ERR_CONFLICT, "row ids");
+    assert_fails(try_merge(&other, base, rewritten), ERR_CONFLICT, "row ids");
+}
+
+static struct content random_write(struct content table, uint64_t *seed, size_t serial)
+{
+    file_list data = live(table).data;
+    const char *victim = data.count > 0 ? data.items[support_random(seed, data.count)]->path : "z0";
+    int64_t last = version(table).metadata->counters.last_sequence_number;
+    char p = victim[1];
+
+    switch (support_random(seed, 5)) {
+    case 0:
+        return commit(table, "overwrite", arena_printf(arena, "+e%c-%zu +a%c-%zu", p, serial, p, serial));
+    case 1:
+        return commit(table, "delete", arena_printf(arena, "+d%c-%zu:%s", p, serial, victim));
+    case 2:
+        return commit(table, "replace", arena_printf(arena, "-%s +c%c-%zu@%d", victim, p, serial, (int)support_random(seed, (uint64_t)last + 1)));
+    default:
+        return commit(table, "append", arena_printf(arena, "+a%d-%zu", (int)support_random(seed, 2), serial));
+    }
+}
+
+static void repeated_publishes_and_restores_keep_every_delete_where_it_was(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0; round < support_rounds(3); round++) {
+        uint64_t seed = round;
+        struct content branch = create(2 + (int)(round % 2));
+        struct content main = branch;
+        struct content published[6];
+
+        for (size_t i = 0; i < COUNT_OF(published); i++) {
+            struct content base = branch;
+
+            for (size_t step = support_random(&seed, 3); step < 3; step++)
+                branch = random_write(branch, &seed, (3 * i) + step);
+            published[i] = main = merged(base, branch, main);
+            assert_string_equal(scan(main), scan(branch));
+        }
+        for (size_t i = 0; i < 3; i++) {
+            struct content earlier = published[support_random(&seed, COUNT_OF(published))];
+
+            main = merged(main, earlier, main);
+            assert_string_equal(scan(main), scan(earlier));
+        }
+    }
+}
+
+static void small_manifests_are_merged_and_the_state_stays(void **state)
+{
+    struct content branch = create(1);
+    struct metadata_builder *builder;
+    manifest_list list;
+    struct slice bytes;
+
+    (void)state;
+    assert_ok(metadata_edit(&builder, arena, version(branch).metadata, 1, &err));
+    assert_ok(metadata_apply_new(builder, json_pack("{ss s{ss}}", "action", "set-properties", "updates", "commit.manifest.min-count-to-merge", "3"), &err));
+    assert_ok(catalog_write_table(&branch, NULL, arena, catalog, builder, &err));
+    struct content main = branch;
+    for (int i = 0; i < 4; i++) {
+        struct content base = branch;
+
+        branch = commit(branch, "append", arena_printf(arena, "+a%d", i));
+        main = merged(base, branch, main);
+    }
+    assert_ok(blob_read(&bytes, arena, blobs, version(main).files.manifest_list, 1 << 20, &err));
+    assert_ok(manifest_list_decode(&list, arena, bytes, &err));
+    assert_true(list.count == 1 && list.items->files[FILE_ADDED] == 1 && list.items->files[FILE_EXISTING] == 3);
+    assert_true(same_state(main, branch));
+}
+
+static void every_failure_is_an_error_or_harmless(void **state)
+{
+    struct content base = commit(create(3), "append", "+a1 +b2");
+    struct content source = commit(base, "overwrite", "+d1.puffin:a1 +x1");
+    struct content target = commit(base, "overwrite", "-b2 +y2");
+
+    (void)state;
+    for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
+        bool fired = true;
+
+        for (long survivors = 0; fired; survivors += kind == FAULT_MEMORY ? 5 : 1) {
+            struct content result = target;
+
+            fault_arm(kind, survivors);
+            enum err code = try_merge(&result, base, source);
+            fired = !fault_pending(kind);
+            fault_arm(kind, -1);
+            mem_forget_failure();
+            assert_true(code == OK || (fired && (code == ERR_MEMORY || code == ERR_IO || code == ERR_FULL)));
+            error_clear(&err);
+            if (code == OK)
+                assert_string_equal(scan(result), "a1(d1.puffin:a1 )x1()y2()");
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_snapshot_keeps_the_order_of_equality_deletes),
+        cmocka_unit_test(a_file_that_only_changes_its_number_is_published),
+        cmocka_unit_test(both_sides_merge_or_name_the_cause),
+        cmocka_unit_test(a_picked_write_is_not_applied_again_after_compaction),
+        cmocka_unit_test(row_ids_stay_unique),
+        cmocka_unit_test(repeated_publishes_and_restores_keep_every_delete_where_it_was),
+        cmocka_unit_test(small_manifests_are_merged_and_the_state_stays),
+        cmocka_unit_test(every_failure_is_an_error_or_harmless),
+    };
+    return cmocka_run_group_tests(tests, setup, teardown);
+}
