@@ -37,8 +37,12 @@ static int teardown(void **state)
 
 static struct content create(int version)
 {
-    json_t *request = json_adopt(arena, json_pack("{s{ss s[{si ss sb ss}]} s{s[{si ss ss}]} s{ss+}}", "schema", "type", "struct", "fields", "id", 1, "name", "p", "required", 0, "type", "int",
-        "partition-spec", "fields", "source-id", 1, "name", "p", "transform", "identity", "properties", "format-version", "", arena_printf(arena, "%d", version)));
+    json_t *request =
+        json_adopt(arena, json_pack("{s{ss s[{si ss sb ss}]} s{s[{si ss ss}]} s{ss+}}", "schema",
+                                    "type", "struct", "fields", "id", 1, "name", "p", "required", 0,
+                                    "type", "int", "partition-spec", "fields", "source-id", 1,
+                                    "name", "p", "transform", "identity", "properties",
+                                    "format-version", "", arena_printf(arena, "%d", version)));
     struct metadata_builder *builder;
     struct content table = {0};
 
@@ -59,7 +63,8 @@ static struct live_files live(struct content table)
 {
     struct live_files files;
 
-    assert_ok(live_files_read(&files, arena, catalog_manifests(catalog), version(table).files, &err));
+    assert_ok(
+        live_files_read(&files, arena, catalog_manifests(catalog), version(table).files, &err));
     file_list_sort(&files.data);
     return files;
 }
@@ -70,8 +75,10 @@ static const struct table_file *parse_file(char *word, int64_t sequence_number)
 {
     char *name = strsep(&word, "@");
     char *target = strchr(name, ':');
-    struct table_file *file = target ? files_make_deletes_on(arena, name, target + 1, name[1] - '0')
-                                     : files_make(arena, name[0] == 'e' ? FILE_EQUALITY_DELETES : FILE_DATA, name, name[1] - '0');
+    struct table_file *file =
+        target ? files_make_deletes_on(arena, name, target + 1, name[1] - '0')
+               : files_make(arena, name[0] == 'e' ? FILE_EQUALITY_DELETES : FILE_DATA, name,
+                            name[1] - '0');
 
     file->sequence_number = sequence_number;
     assert_true(!word || text_to_int(&file->sequence_number, word));
@@ -87,7 +94,8 @@ static void parse_changes(struct rewrite *rewrite, struct content table, const c
     assert_true(live_files_join(&all, arena, &before));
     for (char *word; (word = strsep(&rest, " "));) {
         if (word[0] == '+')
-            assert_true(VEC_PUSH(arena, &rewrite->entries, parse_file(word + 1, rewrite->snapshot.sequence_number)));
+            assert_true(VEC_PUSH(arena, &rewrite->entries,
+                                 parse_file(word + 1, rewrite->snapshot.sequence_number)));
         VEC_EACH(file, &all) {
             if (word[0] == '-' && text_equal((*file)->path, word + 1))
                 assert_true(VEC_PUSH(arena, &rewrite->removed, *file));
@@ -103,20 +111,31 @@ static struct content commit(struct content table, const char *operation, const 
     const struct table_counters *last = &before.metadata->counters;
     int format = before.metadata->format_version;
     struct rewrite rewrite = {
-        .snapshot = {format, random_id(), before.snapshot ? before.snapshot->id : NO_SNAPSHOT, format > 1 ? last->last_sequence_number + 1 : 0, last->next_row_id},
-        .folder = warehouse.location, .parent = before.files, .next_row_id = last->next_row_id};
+        .snapshot = {format, random_id(), before.snapshot ? before.snapshot->id : NO_SNAPSHOT,
+                     format > 1 ? last->last_sequence_number + 1 : 0, last->next_row_id},
+        .folder = warehouse.location,
+        .parent = before.files,
+        .next_row_id = last->next_row_id};
     struct metadata_builder *builder;
     struct rewritten written;
 
     parse_changes(&rewrite, table, changes);
     assert_ok(manifests_rewrite(&written, arena, catalog_manifests(catalog), &rewrite, &err));
-    json_t *snapshot = json_pack("{sI sI sI sI si ss s{ss}}", "snapshot-id", rewrite.snapshot.id, "sequence-number", rewrite.snapshot.sequence_number, "first-row-id", last->next_row_id,
-        "added-rows", written.next_row_id - last->next_row_id, "timestamp-ms", 1, "manifest-list", written.manifest_list, "summary", "operation", operation);
+    json_t *snapshot = json_pack(
+        "{sI sI sI sI si ss s{ss}}", "snapshot-id", rewrite.snapshot.id, "sequence-number",
+        rewrite.snapshot.sequence_number, "first-row-id", last->next_row_id, "added-rows",
+        written.next_row_id - last->next_row_id, "timestamp-ms", 1, "manifest-list",
+        written.manifest_list, "summary", "operation", operation);
     if (before.snapshot)
         json_object_set_new(snapshot, "parent-snapshot-id", json_integer(before.snapshot->id));
     assert_ok(metadata_edit(&builder, arena, before.metadata, 1, &err));
-    assert_ok(metadata_apply_new(builder, json_pack("{ss so}", "action", "add-snapshot", "snapshot", snapshot), &err));
-    assert_ok(metadata_apply_new(builder, json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name", "main", "type", "branch", "snapshot-id", rewrite.snapshot.id), &err));
+    assert_ok(metadata_apply_new(
+        builder, json_pack("{ss so}", "action", "add-snapshot", "snapshot", snapshot), &err));
+    assert_ok(
+        metadata_apply_new(builder,
+                           json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name",
+                                     "main", "type", "branch", "snapshot-id", rewrite.snapshot.id),
+                           &err));
     assert_ok(catalog_write_table(&table, NULL, arena, catalog, builder, &err));
     return table;
 }
@@ -166,7 +185,8 @@ static bool same_state(struct content a, struct content b)
 static void one_snapshot_keeps_the_order_of_equality_deletes(void **state)
 {
     struct content base = commit(create(2), "append", "+a1");
-    struct content branch = commit(commit(commit(base, "append", "+b1"), "overwrite", "+e1 +c1"), "append", "+f1");
+    struct content branch =
+        commit(commit(commit(base, "append", "+b1"), "overwrite", "+e1 +c1"), "append", "+f1");
     struct content published = merged(base, branch, base);
 
     (void)state;
@@ -184,12 +204,15 @@ static void a_file_that_only_changes_its_number_is_published(void **state)
     (void)state;
     assert_string_equal(scan(merged(base, branch, base)), "a1()");
     struct content busy = commit(base, "append", "+b2");
-    assert_fails(try_merge(&busy, base, branch), ERR_CONFLICT, "disagree on which delete files apply");
+    assert_fails(try_merge(&busy, base, branch), ERR_CONFLICT,
+                 "disagree on which delete files apply");
 }
 
 static void both_sides_merge_or_name_the_cause(void **state)
 {
-    static const struct { const char *our_operation, *ours, *their_operation, *theirs, *outcome; } cases[] = {
+    static const struct {
+        const char *our_operation, *ours, *their_operation, *theirs, *outcome;
+    } cases[] = {
         {"append", "+x1", "append", "+y1", "a1(d1:a1 )b2()x1()y1()"},
         {"replace", "-a1 -d1:a1 +x1@1", "append", "+y1", "b2()x1()y1()"},
         {"overwrite", "+d2:b2 +x2", "delete", "+g1:a1", "a1(d1:a1 g1:a1 )b2(d2:b2 )x2()"},
@@ -205,7 +228,8 @@ static void both_sides_merge_or_name_the_cause(void **state)
 
     (void)state;
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
-        struct content sides[] = {commit(base, cases[i / 2].our_operation, cases[i / 2].ours), commit(base, cases[i / 2].their_operation, cases[i / 2].theirs)};
+        struct content sides[] = {commit(base, cases[i / 2].our_operation, cases[i / 2].ours),
+                                  commit(base, cases[i / 2].their_operation, cases[i / 2].theirs)};
         const char *outcome = cases[i / 2].outcome;
 
         if (strchr(outcome, '('))
@@ -238,7 +262,8 @@ static void row_ids_stay_unique(void **state)
     file_list files = live(target).data;
 
     (void)state;
-    assert_true(files.items[0]->first_row_id == 0 && files.items[1]->first_row_id == 20 && files.items[2]->first_row_id == 10);
+    assert_true(files.items[0]->first_row_id == 0 && files.items[1]->first_row_id == 20 &&
+                files.items[2]->first_row_id == 10);
     assert_int_equal(version(target).metadata->counters.next_row_id, 30);
     assert_int_equal(live(merged(base, branch, base)).data.items[1]->first_row_id, 10);
 
@@ -257,13 +282,17 @@ static struct content random_write(struct content table, uint64_t *seed, size_t 
 
     switch (support_random(seed, 5)) {
     case 0:
-        return commit(table, "overwrite", arena_printf(arena, "+e%c-%zu +a%c-%zu", p, serial, p, serial));
+        return commit(table, "overwrite",
+                      arena_printf(arena, "+e%c-%zu +a%c-%zu", p, serial, p, serial));
     case 1:
         return commit(table, "delete", arena_printf(arena, "+d%c-%zu:%s", p, serial, victim));
     case 2:
-        return commit(table, "replace", arena_printf(arena, "-%s +c%c-%zu@%d", victim, p, serial, (int)support_random(seed, (uint64_t)last + 1)));
+        return commit(table, "replace",
+                      arena_printf(arena, "-%s +c%c-%zu@%d", victim, p, serial,
+                                   (int)support_random(seed, (uint64_t)last + 1)));
     default:
-        return commit(table, "append", arena_printf(arena, "+a%d-%zu", (int)support_random(seed, 2), serial));
+        return commit(table, "append",
+                      arena_printf(arena, "+a%d-%zu", (int)support_random(seed, 2), serial));
     }
 }
 
@@ -302,7 +331,10 @@ static void small_manifests_are_merged_and_the_state_stays(void **state)
 
     (void)state;
     assert_ok(metadata_edit(&builder, arena, version(branch).metadata, 1, &err));
-    assert_ok(metadata_apply_new(builder, json_pack("{ss s{ss}}", "action", "set-properties", "updates", "commit.manifest.min-count-to-merge", "3"), &err));
+    assert_ok(metadata_apply_new(builder,
+                                 json_pack("{ss s{ss}}", "action", "set-properties", "updates",
+                                           "commit.manifest.min-count-to-merge", "3"),
+                                 &err));
     assert_ok(catalog_write_table(&branch, NULL, arena, catalog, builder, &err));
     struct content main = branch;
     for (int i = 0; i < 4; i++) {
@@ -313,7 +345,8 @@ static void small_manifests_are_merged_and_the_state_stays(void **state)
     }
     assert_ok(blob_read(&bytes, arena, blobs, version(main).files.manifest_list, 1 << 20, &err));
     assert_ok(manifest_list_decode(&list, arena, bytes, &err));
-    assert_true(list.count == 1 && list.items->files[FILE_ADDED] == 1 && list.items->files[FILE_EXISTING] == 3);
+    assert_true(list.count == 1 && list.items->files[FILE_ADDED] == 1 &&
+                list.items->files[FILE_EXISTING] == 3);
     assert_true(same_state(main, branch));
 }
 
@@ -335,7 +368,8 @@ static void every_failure_is_an_error_or_harmless(void **state)
             fired = !fault_pending(kind);
             fault_arm(kind, -1);
             mem_forget_failure();
-            assert_true(code == OK || (fired && (code == ERR_MEMORY || code == ERR_IO || code == ERR_FULL)));
+            assert_true(code == OK ||
+                        (fired && (code == ERR_MEMORY || code == ERR_IO || code == ERR_FULL)));
             error_clear(&err);
             if (code == OK)
                 assert_string_equal(scan(result), "a1(d1.puffin:a1 )x1()y2()");

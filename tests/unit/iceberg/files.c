@@ -4,10 +4,11 @@
 #include "storage/iceberg/avro/value.h"
 #include "storage/iceberg/manifest/partition.h"
 
-static const char partition_type[] =
-    "{\"type\":\"record\",\"name\":\"r102\",\"fields\":[{\"name\":\"p\",\"field-id\":1000,\"type\":[\"null\",\"int\"]}]}";
+static const char partition_type[] = "{\"type\":\"record\",\"name\":\"r102\",\"fields\":[{\"name\":"
+                                     "\"p\",\"field-id\":1000,\"type\":[\"null\",\"int\"]}]}";
 
-struct table_file *files_make(struct arena *arena, enum file_content content, const char *path, int partition)
+struct table_file *files_make(struct arena *arena, enum file_content content, const char *path,
+                              int partition)
 {
     struct manifest *like = arena_new(arena, struct manifest);
     struct table_file *file = arena_new(arena, struct table_file);
@@ -17,10 +18,20 @@ struct table_file *files_make(struct arena *arena, enum file_content content, co
     BUF(encoded);
 
     *file = (struct table_file){
-        .content = content, .path = path, .format = "PARQUET", .record_count = 10, .size = 1000,
-        .sequence_number = FILE_UNKNOWN, .file_sequence_number = FILE_UNKNOWN, .first_row_id = FILE_UNKNOWN,
-        .content_offset = FILE_UNKNOWN, .content_size = FILE_UNKNOWN, .sort_order_id = FILE_UNKNOWN,
-        .status = FILE_ADDED, .snapshot_id = FILE_UNKNOWN, .manifest = like,
+        .content = content,
+        .path = path,
+        .format = "PARQUET",
+        .record_count = 10,
+        .size = 1000,
+        .sequence_number = FILE_UNKNOWN,
+        .file_sequence_number = FILE_UNKNOWN,
+        .first_row_id = FILE_UNKNOWN,
+        .content_offset = FILE_UNKNOWN,
+        .content_size = FILE_UNKNOWN,
+        .sort_order_id = FILE_UNKNOWN,
+        .status = FILE_ADDED,
+        .snapshot_id = FILE_UNKNOWN,
+        .manifest = like,
     };
     like->info.holds_deletes = content != FILE_DATA;
     if (content == FILE_EQUALITY_DELETES)
@@ -36,7 +47,8 @@ struct table_file *files_make(struct arena *arena, enum file_content content, co
     return file;
 }
 
-struct table_file *files_make_deletes_on(struct arena *arena, const char *path, const char *data_path, int partition)
+struct table_file *files_make_deletes_on(struct arena *arena, const char *path,
+                                         const char *data_path, int partition)
 {
     struct table_file *file = files_make(arena, FILE_POSITION_DELETES, path, partition);
 

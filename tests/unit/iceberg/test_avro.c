@@ -1,17 +1,20 @@
 #include "storage/iceberg/avro/container.h"
 #include "tests/unit/support.h"
 
-#define RECORD(type) "{\"type\":\"record\",\"name\":\"r\",\"fields\":[{\"name\":\"f\",\"type\":" type "}]}"
+#define RECORD(type)                                                                               \
+    "{\"type\":\"record\",\"name\":\"r\",\"fields\":[{\"name\":\"f\",\"type\":" type "}]}"
 
 static const char *const codec_names[] = {"null", "deflate", "snappy", "zstandard"};
 static struct error err;
 
-static struct slice numbers_file(struct arena *arena, const char *codec, const char *schema, int64_t count)
+static struct slice numbers_file(struct arena *arena, const char *codec, const char *schema,
+                                 int64_t count)
 {
     AVRO_WRITER(writer);
     struct slice bytes;
 
-    avro_writer_start(&writer, avro_codec_named(slice_text(codec)), schema, (const char *const[]){"kept", "yes", "left out", NULL, NULL});
+    avro_writer_start(&writer, avro_codec_named(slice_text(codec)), schema,
+                      (const char *const[]){"kept", "yes", "left out", NULL, NULL});
     for (int64_t i = 0; i < count; i++) {
         avro_put_long(&writer.block, INT64_MIN + (i * i));
         assert_ok(avro_writer_next(&writer, &err));
@@ -51,7 +54,8 @@ static void every_codec_reads_back_over_several_blocks(void **state)
         ARENA(arena);
         struct avro_file file;
 
-        assert_ok(avro_file_read(&file, &arena, numbers_file(&arena, codec_names[i], RECORD("\"long\""), COUNT), &err));
+        assert_ok(avro_file_read(
+            &file, &arena, numbers_file(&arena, codec_names[i], RECORD("\"long\""), COUNT), &err));
         assert_true(slice_equal(avro_header_get(&file.header, "kept"), slice_text("yes")));
         assert_null(avro_header_get(&file.header, "left out").data);
         assert_int_equal(file.count, COUNT);
@@ -93,7 +97,9 @@ static void snappy_blocks_are_checked(void **state)
 
 static void schemas_that_could_take_forever_are_refused(void **state)
 {
-    static const struct { const char *schema, *words; } cases[] = {
+    static const struct {
+        const char *schema, *words;
+    } cases[] = {
         {RECORD("\"r\""), "unknown type 'r'"},
         {RECORD("{\"type\":\"array\",\"items\":\"null\"}"), "array of empty values"},
         {RECORD("\"null\""), "not that of a record with fields"},
@@ -110,7 +116,8 @@ static void schemas_that_could_take_forever_are_refused(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails(skip_all(&count, numbers_file(&arena, "null", cases[i].schema, 1)), ERR_CORRUPT, cases[i].words);
+        assert_fails(skip_all(&count, numbers_file(&arena, "null", cases[i].schema, 1)),
+                     ERR_CORRUPT, cases[i].words);
 }
 
 static void names_cannot_multiply_a_schema(void **state)
@@ -121,8 +128,12 @@ static void names_cannot_multiply_a_schema(void **state)
 
     (void)state;
     for (int i = 1; i < 30; i++)
-        schema = arena_printf(&arena, "{\"type\":\"record\",\"name\":\"t%d\",\"fields\":[{\"type\":%s},{\"type\":\"t%d\"}]}", i, schema, i - 1);
-    assert_fails(skip_all(&count, numbers_file(&arena, "null", schema, 1)), ERR_LIMIT, "more than 2000 types");
+        schema = arena_printf(
+            &arena,
+            "{\"type\":\"record\",\"name\":\"t%d\",\"fields\":[{\"type\":%s},{\"type\":\"t%d\"}]}",
+            i, schema, i - 1);
+    assert_fails(skip_all(&count, numbers_file(&arena, "null", schema, 1)), ERR_LIMIT,
+                 "more than 2000 types");
 }
 
 static void a_block_cannot_expand_past_the_limit(void **state)
@@ -130,7 +141,9 @@ static void a_block_cannot_expand_past_the_limit(void **state)
     BUF(out);
 
     (void)state;
-    assert_fails(avro_codec_named(slice_text("snappy"))->expand(&out, slice_text("\xff\xff\xff\xff\x0f..sum."), &err), ERR_LIMIT, "256 MiB");
+    assert_fails(avro_codec_named(slice_text("snappy"))
+                     ->expand(&out, slice_text("\xff\xff\xff\xff\x0f..sum."), &err),
+                 ERR_LIMIT, "256 MiB");
 }
 
 int main(void)

@@ -2,13 +2,17 @@
 #include "storage/iceberg/manifest/deletes.h"
 #include "tests/unit/iceberg/files.h"
 
-#define LIST(...) (&(file_list){.items = (const struct table_file *[]){__VA_ARGS__}, .count = COUNT_OF(((const struct table_file *[]){__VA_ARGS__}))})
+#define LIST(...)                                                                                  \
+    (&(file_list){.items = (const struct table_file *[]){__VA_ARGS__},                             \
+                  .count = COUNT_OF(((const struct table_file *[]){__VA_ARGS__}))})
 
 static struct error err;
 
-static struct slice encode(struct manifest_info *info, struct arena *arena, int version, const file_list *files)
+static struct slice encode(struct manifest_info *info, struct arena *arena, int version,
+                           const file_list *files)
 {
-    struct snapshot_stamp stamp = {.format_version = version, .id = 77, .sequence_number = version > 1 ? 5 : 0};
+    struct snapshot_stamp stamp = {
+        .format_version = version, .id = 77, .sequence_number = version > 1 ? 5 : 0};
     struct slice bytes;
 
     assert_ok(manifest_encode(&bytes, info, arena, files, &stamp, &err));
@@ -23,18 +27,23 @@ static void statistics_read_back_in_every_version(void **state)
     for (int version = 1; version <= 3; version++) {
         ARENA(arena);
         struct table_file *file = files_make(&arena, FILE_DATA, "a", -3);
-        struct column_stats columns[] = {{1, 80, 10, 0, FILE_UNKNOWN, slice_text(""), slice_text("z")}, {9, FILE_UNKNOWN, 10, 10, 2, {0}, {0}}};
+        struct column_stats columns[] = {
+            {1, 80, 10, 0, FILE_UNKNOWN, slice_text(""), slice_text("z")},
+            {9, FILE_UNKNOWN, 10, 10, 2, {0}, {0}}};
         struct manifest_info info;
         struct manifest read;
 
         file->columns = (__typeof__(file->columns)){.items = columns, .count = 2};
-        assert_ok(manifest_decode(&read, &arena, encode(&info, &arena, version, LIST(file)), &info, &err));
+        assert_ok(manifest_decode(&read, &arena, encode(&info, &arena, version, LIST(file)), &info,
+                                  &err));
         file = read.live.items;
         assert_true(read.live.count == 1 && file->snapshot_id == 77 && file->record_count == 10);
         assert_int_equal(file->sequence_number, version > 1 ? 5 : 0);
         assert_memory_equal(file_partition_value(file, 1000)->value.data, "\xfd\xff\xff\xff", 4);
-        assert_true(slice_equal(file_column(file, 1)->lower, slice_text("")) && file_column(file, 1)->nans == FILE_UNKNOWN);
-        assert_true(file_column(file, 9)->nans == 2 && !file_column(file, 9)->upper.data && !file_column(file, 2));
+        assert_true(slice_equal(file_column(file, 1)->lower, slice_text("")) &&
+                    file_column(file, 1)->nans == FILE_UNKNOWN);
+        assert_true(file_column(file, 9)->nans == 2 && !file_column(file, 9)->upper.data &&
+                    !file_column(file, 2));
     }
 }
 
@@ -57,12 +66,16 @@ static void only_nulls_inherit_and_removed_files_take_no_row_ids(void **state)
     info.first_row_id = 100;
     assert_ok(manifest_decode(&read, &arena, bytes, &info, &err));
     const struct table_file *live = read.live.items;
-    assert_true(read.live.count == 3 && read.info.files[FILE_DELETED] == 1 && read.info.min_sequence_number == 2);
-    assert_true(live[0].first_row_id == 100 && live[1].first_row_id == 7 && live[2].first_row_id == 110);
+    assert_true(read.live.count == 3 && read.info.files[FILE_DELETED] == 1 &&
+                read.info.min_sequence_number == 2);
+    assert_true(live[0].first_row_id == 100 && live[1].first_row_id == 7 &&
+                live[2].first_row_id == 110);
     assert_true(live[0].sequence_number == 5 && live[1].sequence_number == 2);
 
     files[2]->sequence_number = FILE_UNKNOWN;
-    assert_fails(manifest_decode(&read, &arena, encode(&info, &arena, 3, LIST(files[2])), &info, &err), ERR_CORRUPT, "'f2' has no valid sequence number");
+    assert_fails(
+        manifest_decode(&read, &arena, encode(&info, &arena, 3, LIST(files[2])), &info, &err),
+        ERR_CORRUPT, "'f2' has no valid sequence number");
 }
 
 static void a_list_reads_back_with_its_partition_bounds(void **state)
@@ -74,15 +87,22 @@ static void a_list_reads_back_with_its_partition_bounds(void **state)
         struct manifest manifest;
         manifest_list read;
         struct slice list;
-        struct slice bytes = encode(&info, &arena, version, LIST(files_make(&arena, FILE_DATA, "a", 256), files_make(&arena, FILE_DATA, "b", -1), files_make(&arena, FILE_DATA, "c", 2)));
+        struct slice bytes = encode(&info, &arena, version,
+                                    LIST(files_make(&arena, FILE_DATA, "a", 256),
+                                         files_make(&arena, FILE_DATA, "b", -1),
+                                         files_make(&arena, FILE_DATA, "c", 2)));
 
-        assert_ok(manifest_list_encode(&list, &arena, &(manifest_list){.items = &info, .count = 1}, &(struct snapshot_stamp){.format_version = version}, &err));
+        assert_ok(manifest_list_encode(&list, &arena, &(manifest_list){.items = &info, .count = 1},
+                                       &(struct snapshot_stamp){.format_version = version}, &err));
         assert_ok(manifest_list_decode(&read, &arena, list, &err));
-        assert_true(read.count == 1 && read.items->rows[FILE_ADDED] == 30 && read.items->length == (int64_t)bytes.size);
+        assert_true(read.count == 1 && read.items->rows[FILE_ADDED] == 30 &&
+                    read.items->length == (int64_t)bytes.size);
         assert_memory_equal(read.items->partitions.items->lower.data, "\xff\xff\xff\xff", 4);
         assert_memory_equal(read.items->partitions.items->upper.data, "\x00\x01\x00\x00", 4);
-        assert_fails(manifest_list_decode(&read, &arena, bytes, &err), ERR_CORRUPT, "no manifest list");
-        assert_fails(manifest_decode(&manifest, &arena, list, &info, &err), ERR_CORRUPT, "no manifest");
+        assert_fails(manifest_list_decode(&read, &arena, bytes, &err), ERR_CORRUPT,
+                     "no manifest list");
+        assert_fails(manifest_decode(&manifest, &arena, list, &info, &err), ERR_CORRUPT,
+                     "no manifest");
     }
 }
 
@@ -94,7 +114,8 @@ static struct slice uncompressed(struct arena *arena, struct slice bytes)
 
     assert_ok(avro_file_read(&file, arena, bytes, &err));
     struct slice schema = avro_header_get(&file.header, "avro.schema");
-    avro_writer_start(&writer, avro_codec_named(slice_text("null")), arena_copy(arena, schema.data, schema.size), (const char *const[]){NULL});
+    avro_writer_start(&writer, avro_codec_named(slice_text("null")),
+                      arena_copy(arena, schema.data, schema.size), (const char *const[]){NULL});
     buf_add(&writer.block, file.records.data, file.records.size);
     writer.count = file.count;
     assert_ok(avro_writer_finish(&bytes, arena, &writer, &err));
@@ -110,14 +131,16 @@ static void damaged_manifests_give_clean_errors(void **state)
     size_t refused = 0;
 
     (void)state;
-    assert_true(VEC_PUSH(&arena, &file->columns, (struct column_stats){1, 2, 3, 4, 5, slice_text("a"), slice_text("b")}));
+    assert_true(VEC_PUSH(&arena, &file->columns,
+                         (struct column_stats){1, 2, 3, 4, 5, slice_text("a"), slice_text("b")}));
     struct slice whole = uncompressed(&arena, encode(&info, &arena, 3, LIST(file, file)));
     for (size_t round = 0; round < support_rounds(600); round++) {
         ARENA(scratch);
         char *copy = arena_copy(&scratch, whole.data, whole.size);
         struct manifest read;
 
-        copy[whole.size - 1 - support_random(&seed, round % 2 ? whole.size : 150)] = (char)support_random(&seed, 256);
+        copy[whole.size - 1 - support_random(&seed, round % 2 ? whole.size : 150)] =
+            (char)support_random(&seed, 256);
         enum err code = manifest_decode(&read, &scratch, slice_of(copy, whole.size), &info, &err);
         assert_true(code == OK || code == ERR_CORRUPT || code == ERR_UNSUPPORTED);
         refused += code != OK;
@@ -132,13 +155,16 @@ static struct table_file *numbered(struct table_file *file, int64_t sequence_num
     return file;
 }
 
-static const char *applied(struct arena *arena, const file_list *deletes, const char *path, int partition, int64_t sequence_number)
+static const char *applied(struct arena *arena, const file_list *deletes, const char *path,
+                           int partition, int64_t sequence_number)
 {
     const struct delete_index *index;
     file_list found;
 
     assert_ok(delete_index_build(&index, arena, deletes, &err));
-    assert_ok(delete_index_find(&found, arena, index, numbered(files_make(arena, FILE_DATA, path, partition), sequence_number), &err));
+    assert_ok(delete_index_find(
+        &found, arena, index,
+        numbered(files_make(arena, FILE_DATA, path, partition), sequence_number), &err));
     return files_paths(arena, &found);
 }
 
@@ -150,9 +176,14 @@ static void deletes_apply_by_number_partition_and_path(void **state)
 
     (void)state;
     ((struct manifest *)global->manifest)->layout.unpartitioned = true;
-    assert_true(VEC_PUSH(&arena, &ranged->columns, (struct column_stats){.field_id = FIELD_DELETE_PATH, .lower = slice_text("b"), .upper = slice_text("c")}));
-    const file_list *deletes = LIST(global, ranged, numbered(files_make(&arena, FILE_EQUALITY_DELETES, "equal", 1), 3),
-                                    numbered(files_make_deletes_on(&arena, "named", "a", 1), 3), numbered(files_make_deletes_on(&arena, "v.puffin", "c", 1), 4));
+    assert_true(VEC_PUSH(&arena, &ranged->columns,
+                         (struct column_stats){.field_id = FIELD_DELETE_PATH,
+                                               .lower = slice_text("b"),
+                                               .upper = slice_text("c")}));
+    const file_list *deletes =
+        LIST(global, ranged, numbered(files_make(&arena, FILE_EQUALITY_DELETES, "equal", 1), 3),
+             numbered(files_make_deletes_on(&arena, "named", "a", 1), 3),
+             numbered(files_make_deletes_on(&arena, "v.puffin", "c", 1), 4));
 
     assert_string_equal(applied(&arena, deletes, "a", 1, 1), "equal global named ");
     assert_string_equal(applied(&arena, deletes, "a", 1, 3), "named ");
