@@ -33,8 +33,10 @@ static void release(void *held)
 {
     struct entry *entry = held;
 
-    if (atomic_fetch_sub(&entry->holders, 1) == 1)
-        arena_free(&entry->memory);
+    if (atomic_fetch_sub(&entry->holders, 1) > 1)
+        return;
+    arena_free(&entry->memory);
+    mem_free(entry);
 }
 
 static void drop(struct cache *cache, struct entry *entry)
@@ -137,7 +139,7 @@ enum err cache_put_weighing(struct arena *holder, struct cache *cache, const str
                             const void *value, struct arena *memory, size_t outside_bytes,
                             struct error *err)
 {
-    struct entry *entry = arena_new(memory, struct entry);
+    struct entry *entry = mem_alloc(sizeof *entry);
 
     TRY_ALLOC(entry);
     *entry = (struct entry){

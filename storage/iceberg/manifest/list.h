@@ -31,8 +31,8 @@ struct manifest_info manifest_info_at(const char *path);
 struct oid manifest_info_key(const struct manifest_info *info);
 
 /* The result does not point into `bytes`. */
-enum err manifest_list_decode(manifest_list *list, struct arena *arena, struct slice bytes,
-                              struct error *err) MUST_CHECK;
+enum err manifest_list_from_avro(manifest_list *list, struct arena *arena, struct slice bytes,
+                                 struct error *err) MUST_CHECK;
 
 /* The snapshot that a list or a manifest is written for. */
 struct snapshot_stamp {
@@ -42,5 +42,5 @@ struct snapshot_stamp {
 };
 
 /* Every count must be known. */
-enum err manifest_list_encode(struct slice *bytes, struct arena *arena, const manifest_list *list,
-                              const struct snapshot_stamp *snapshot, struct error *err) MUST_CHECK;
+enum err manifest_list_to_avro(struct slice *bytes, struct arena *arena, const manifest_list *list,
+                               const struct snapshot_stamp *snapshot, struct error *err) MUST_CHECK;

@@ -133,8 +133,8 @@ static enum err read_info(struct manifest_info *info, struct arena *arena, struc
     return OK;
 }
 
-enum err manifest_list_decode(manifest_list *list, struct arena *arena, struct slice bytes,
-                              struct error *err)
+enum err manifest_list_from_avro(manifest_list *list, struct arena *arena, struct slice bytes,
+                                 struct error *err)
 {
     ARENA(scratch);
     struct avro_file file;

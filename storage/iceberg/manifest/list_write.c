@@ -110,8 +110,8 @@ static enum err start_list(struct avro_writer *writer, const struct snapshot_sta
     return OK;
 }
 
-enum err manifest_list_encode(struct slice *bytes, struct arena *arena, const manifest_list *list,
-                              const struct snapshot_stamp *snapshot, struct error *err)
+enum err manifest_list_to_avro(struct slice *bytes, struct arena *arena, const manifest_list *list,
+                               const struct snapshot_stamp *snapshot, struct error *err)
 {
     AVRO_WRITER(writer);
 

@@ -27,14 +27,14 @@ struct manifest {
 };
 
 /* The result points into neither `bytes` nor `info`. */
-enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
-                         const struct manifest_info *info, struct error *err) MUST_CHECK;
+enum err manifest_from_avro(struct manifest *manifest, struct arena *arena, struct slice bytes,
+                            const struct manifest_info *info, struct error *err) MUST_CHECK;
 
 /* Orders files by layout: zero if one manifest can list both. */
 int manifest_compare_layouts(const struct table_file *a, const struct table_file *b);
 
 /* Lists one or more files of one layout, each with its own status, snapshot and numbers. Fills all
  * of `info` but the path and the first row id. */
-enum err manifest_encode(struct slice *bytes, struct manifest_info *info, struct arena *arena,
-                         const file_list *files, const struct snapshot_stamp *snapshot,
-                         struct error *err) MUST_CHECK;
+enum err manifest_to_avro(struct slice *bytes, struct manifest_info *info, struct arena *arena,
+                          const file_list *files, const struct snapshot_stamp *snapshot,
+                          struct error *err) MUST_CHECK;

@@ -197,8 +197,8 @@ static enum err read_entry(struct decoder *decoder, const struct avro_type *reco
     return file.status == FILE_DELETED ? OK : add_live(decoder, &file, err);
 }
 
-enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
-                         const struct manifest_info *info, struct error *err)
+enum err manifest_from_avro(struct manifest *manifest, struct arena *arena, struct slice bytes,
+                            const struct manifest_info *info, struct error *err)
 {
     ARENA(scratch);
     struct avro_file file;

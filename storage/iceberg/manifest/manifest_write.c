@@ -196,9 +196,9 @@ int manifest_compare_layouts(const struct table_file *a, const struct table_file
     return left == right ? 0 : strcmp(left->layout.partition_type, right->layout.partition_type);
 }
 
-enum err manifest_encode(struct slice *bytes, struct manifest_info *info, struct arena *arena,
-                         const file_list *files, const struct snapshot_stamp *snapshot,
-                         struct error *err)
+enum err manifest_to_avro(struct slice *bytes, struct manifest_info *info, struct arena *arena,
+                          const file_list *files, const struct snapshot_stamp *snapshot,
+                          struct error *err)
 {
     const struct manifest *like = files->items[0]->manifest;
     AVRO_WRITER(writer);

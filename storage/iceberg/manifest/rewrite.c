@@ -144,8 +144,8 @@ static enum err add_manifest(struct writer *writer, const file_list *files, stru
     uint64_t rows_without_ids = 0;
 
     TRY_ALLOC(output.location);
-    TRY(manifest_encode(&output.bytes, &info, writer->arena, files, &writer->rewrite->snapshot,
-                        err));
+    TRY(manifest_to_avro(&output.bytes, &info, writer->arena, files, &writer->rewrite->snapshot,
+                         err));
     TRY_ALLOC(VEC_PUSH(writer->arena, &writer->outputs, output));
     info.path = output.location;
     VEC_EACH(file, files) {
@@ -219,7 +219,7 @@ enum err manifests_rewrite(struct rewritten *result, struct arena *arena,
     TRY(manifests_read(&parent, &scratch, manifests, rewrite->parent, err));
     TRY(carry_over(&writer, &parent, err));
     TRY(add_manifests(&writer, err));
-    TRY(manifest_list_encode(&list.bytes, &scratch, &writer.list, &rewrite->snapshot, err));
+    TRY(manifest_list_to_avro(&list.bytes, &scratch, &writer.list, &rewrite->snapshot, err));
     TRY_ALLOC(VEC_PUSH(&scratch, &writer.outputs, list));
     return parallel_for(writer.outputs.count, MANIFEST_PARALLELISM, write_output, &writer, err);
 }

@@ -61,7 +61,7 @@ static enum err fetch_list(const manifest_set **cached, struct arena *holder,
 
     TRY_ALLOC(set);
     TRY(blob_read(&bytes, &scratch, manifests->blobs, location, AVRO_MAX_BYTES, err));
-    if (manifest_list_decode(&list, &memory, bytes, err) != OK)
+    if (manifest_list_from_avro(&list, &memory, bytes, err) != OK)
         return error_wrap(err, "manifest list '%s'", location);
     TRY(index_list(set, &memory, &list, err));
     *cached = set;
@@ -124,7 +124,7 @@ static enum err fetch_manifest(size_t index, void *context, struct error *err)
 
     TRY_ALLOC(manifest);
     TRY(blob_read(&bytes, &scratch, loading->manifests->blobs, info->path, AVRO_MAX_BYTES, err));
-    if (manifest_decode(manifest, &memory, bytes, info, err) != OK)
+    if (manifest_from_avro(manifest, &memory, bytes, info, err) != OK)
         return error_wrap(err, "manifest '%s'", info->path);
     miss->listed->manifest = manifest;
     return cache_put(&miss->holder, loading->manifests->cache, &miss->listed->key, manifest,

@@ -15,7 +15,7 @@ static struct slice encode(struct manifest_info *info, struct arena *arena, int 
         .format_version = version, .id = 77, .sequence_number = version > 1 ? 5 : 0};
     struct slice bytes;
 
-    assert_ok(manifest_encode(&bytes, info, arena, files, &stamp, &err));
+    assert_ok(manifest_to_avro(&bytes, info, arena, files, &stamp, &err));
     info->path = "m.avro";
     info->min_sequence_number = 0;
     return bytes;
@@ -34,8 +34,8 @@ static void statistics_read_back_in_every_version(void **state)
         struct manifest read;
 
         file->columns = (__typeof__(file->columns)){.items = columns, .count = 2};
-        assert_ok(manifest_decode(&read, &arena, encode(&info, &arena, version, LIST(file)), &info,
-                                  &err));
+        assert_ok(manifest_from_avro(&read, &arena, encode(&info, &arena, version, LIST(file)),
+                                     &info, &err));
         file = read.live.items;
         assert_true(read.live.count == 1 && file->snapshot_id == 77 && file->record_count == 10);
         assert_int_equal(file->sequence_number, version > 1 ? 5 : 0);
@@ -64,7 +64,7 @@ static void only_nulls_inherit_and_removed_files_take_no_row_ids(void **state)
 
     struct slice bytes = encode(&info, &arena, 3, LIST(files[0], files[1], files[2], files[3]));
     info.first_row_id = 100;
-    assert_ok(manifest_decode(&read, &arena, bytes, &info, &err));
+    assert_ok(manifest_from_avro(&read, &arena, bytes, &info, &err));
     const struct table_file *live = read.live.items;
     assert_true(read.live.count == 3 && read.info.files[FILE_DELETED] == 1 &&
                 read.info.min_sequence_number == 2);
@@ -74,7 +74,7 @@ static void only_nulls_inherit_and_removed_files_take_no_row_ids(void **state)
 
     files[2]->sequence_number = FILE_UNKNOWN;
     assert_fails(
-        manifest_decode(&read, &arena, encode(&info, &arena, 3, LIST(files[2])), &info, &err),
+        manifest_from_avro(&read, &arena, encode(&info, &arena, 3, LIST(files[2])), &info, &err),
         ERR_CORRUPT, "'f2' has no valid sequence number");
 }
 
@@ -92,16 +92,16 @@ static void a_list_reads_back_with_its_partition_bounds(void **state)
                                          files_make(&arena, FILE_DATA, "b", -1),
                                          files_make(&arena, FILE_DATA, "c", 2)));
 
-        assert_ok(manifest_list_encode(&list, &arena, &(manifest_list){.items = &info, .count = 1},
-                                       &(struct snapshot_stamp){.format_version = version}, &err));
-        assert_ok(manifest_list_decode(&read, &arena, list, &err));
+        assert_ok(manifest_list_to_avro(&list, &arena, &(manifest_list){.items = &info, .count = 1},
+                                        &(struct snapshot_stamp){.format_version = version}, &err));
+        assert_ok(manifest_list_from_avro(&read, &arena, list, &err));
         assert_true(read.count == 1 && read.items->rows[FILE_ADDED] == 30 &&
                     read.items->length == (int64_t)bytes.size);
         assert_memory_equal(read.items->partitions.items->lower.data, "\xff\xff\xff\xff", 4);
         assert_memory_equal(read.items->partitions.items->upper.data, "\x00\x01\x00\x00", 4);
-        assert_fails(manifest_list_decode(&read, &arena, bytes, &err), ERR_CORRUPT,
+        assert_fails(manifest_list_from_avro(&read, &arena, bytes, &err), ERR_CORRUPT,
                      "no manifest list");
-        assert_fails(manifest_decode(&manifest, &arena, list, &info, &err), ERR_CORRUPT,
+        assert_fails(manifest_from_avro(&manifest, &arena, list, &info, &err), ERR_CORRUPT,
                      "no manifest");
     }
 }
@@ -141,7 +141,8 @@ static void damaged_manifests_give_clean_errors(void **state)
 
         copy[whole.size - 1 - support_random(&seed, round % 2 ? whole.size : 150)] =
             (char)support_random(&seed, 256);
-        enum err code = manifest_decode(&read, &scratch, slice_of(copy, whole.size), &info, &err);
+        enum err code =
+            manifest_from_avro(&read, &scratch, slice_of(copy, whole.size), &info, &err);
         assert_true(code == OK || code == ERR_CORRUPT || code == ERR_UNSUPPORTED);
         refused += code != OK;
         error_clear(&err);
