@@ -1,0 +1,121 @@
+"""Seeded operations on two to four branches. Run with -s for the count of each case.
+
+WEIR_TEST_SCALE multiplies the number of random histories, and WEIR_TEST_SEED is the first seed.
+"""
+
+import os
+from collections import Counter
+
+import pytest
+from harness.merging.refs import Conflict
+from harness.merging.world import DEFINITION_KINDS, PARTITIONS, ROW_KINDS, World
+from harness.spark import Spark
+
+SCALE = int(os.environ.get("WEIR_TEST_SCALE", "1"))
+FIRST_SEED = int(os.environ.get("WEIR_TEST_SEED", "0"))
+
+# What one side does, what the other does, and whether they do it in one partition.
+MUST_MERGE = [
+    ("append", "append", True),
+    ("overwrite", "overwrite", False),
+    ("delete", "delete", False),
+    ("merge_into", "merge_into", False),
+    ("merge_into", "append", False),
+    ("delete", "overwrite", False),
+    ("append", "compact", True),
+    ("compact", "append", True),
+    ("schema", "append", True),
+    ("delete", "schema", True),
+    ("property", "merge_into", True),
+    ("append", "spec", True),
+]
+SPARK_TABLES = [(1, "copy-on-write"), (2, "copy-on-write"), (2, "merge-on-read"), (3, "copy-on-write"), (3, "merge-on-read")]
+
+
+@pytest.fixture(scope="module")
+def counts():
+    total = Counter()
+    yield total
+    print("".join(f"\n{count:6} {case}" for case, count in sorted(total.items())))
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with Spark(tmp_path_factory.mktemp("spark")) as running:
+        yield running
+
+
+def merge_every_case(world, writer=None):
+    for ours, theirs, together in MUST_MERGE:
+        first, second = world.fork(), world.fork()
+        p, other = world.random.sample(PARTITIONS, 2)
+        world.write(first, theirs, p, writer)
+        world.write(second, ours, p if together else other, writer)
+        if world.random.random() < 0.5:
+            world.merge(first, world.main)
+        else:
+            world.merge(first, second)
+        world.merge(second, world.main)
+    world.check_history()
+    world.expire(world.main)
+    return world.counts
+
+
+def random_step(world, branches):
+    source, target = world.random.sample([world.main, *branches], 2)
+    dice = world.random.random()
+    if dice < 0.55:
+        writing = world.random.choice(branches)
+        kind = world.random.choice(("append", "append", *ROW_KINDS * 2, world.random.choice(DEFINITION_KINDS)))
+        at_home = world.random.random() < 0.75
+        world.write(writing, kind, branches.index(writing) if at_home else world.random.choice(PARTITIONS))
+        return
+    try:
+        if dice < 0.85:
+            world.merge(source, target)
+        elif dice < 0.92:
+            world.pick(source, target)
+        elif dice < 0.98:
+            world.revert(target)
+        else:
+            world.expire(target)
+    except Conflict as conflict:
+        for cause in conflict.causes.values():
+            words = cause.replace("source", "side").replace("target", "side").split()
+            world.counts["refused: " + " ".join(words[:6]) + "..."] += 1
+        if dice < 0.85:
+            loser = target if source is world.main else source
+            branches[branches.index(loser)] = world.fork()
+
+
+def random_history(world, steps):
+    branches = [world.fork() for _ in range(world.random.randint(2, 4))]
+    for _ in range(steps):
+        random_step(world, branches)
+    world.check_history()
+    assert any(case.startswith("merged") for case in world.counts)
+    return world.counts
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_case_merges(server, counts, version):
+    counts += merge_every_case(World(server, version, version))
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + 2 * SCALE))
+def test_random_histories(server, counts, seed):
+    counts += random_history(World(server, seed, 1 + seed % 2), steps=50)
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize(("version", "mode"), SPARK_TABLES)
+def test_every_case_merges_with_spark(server, spark, counts, version, mode):
+    world = World(server, version, version, spark, mode)
+    counts += merge_every_case(world, world.spark)
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + len(SPARK_TABLES) * SCALE))
+def test_random_histories_with_spark(server, spark, counts, seed):
+    version, mode = SPARK_TABLES[seed % len(SPARK_TABLES)]
+    counts += random_history(World(server, seed, version, spark, mode), steps=60)

@@ -1,0 +1,143 @@
+"""The same operations on a table of (id, p, v), partitioned by p, through PyIceberg and Spark.
+
+Rows are {id: (p, v)}. Each operation makes exactly one commit.
+"""
+
+import warnings
+from functools import cache
+
+import pyarrow as pa
+from pyiceberg.expressions import And, EqualTo, In
+from pyiceberg.io.pyarrow import _dataframe_to_data_files
+from pyiceberg.schema import Schema
+from pyiceberg.table.snapshots import Operation
+from pyiceberg.transforms import BucketTransform
+from pyiceberg.types import LongType, NestedField
+
+SCHEMA = Schema(*(NestedField(i, name, LongType()) for i, name in enumerate(("id", "p", "v"), 1)))
+
+
+def as_rows(triples):
+    triples = list(triples)
+    rows = {id: (p, v) for id, p, v in triples}
+    assert len(rows) == len(triples), f"a row is doubled: {sorted(triples)}"
+    return rows
+
+
+def from_arrow(data):
+    return as_rows(zip(*(data[name].to_pylist() for name in ("id", "p", "v")), strict=True))
+
+
+def to_arrow(rows):
+    columns = [list(rows), [p for p, _ in rows.values()], [v for _, v in rows.values()]]
+    return pa.table(columns, SCHEMA.as_arrow())
+
+
+class PyIceberg:
+    def __init__(self, user, table):
+        self.name = table
+        self.catalog = cache(user.catalog)
+
+    def load(self, ref):
+        return self.catalog(ref).load_table(self.name)
+
+    def create(self, ref, properties):
+        catalog = self.catalog(ref)
+        catalog.create_namespace_if_not_exists(self.name.split(".")[0])
+        with catalog.create_table_transaction(self.name, SCHEMA, properties=properties) as create:
+            create.update_spec().add_identity("p").commit()
+
+    def read(self, ref, snapshot_id=None):
+        return from_arrow(self.load(ref).scan(snapshot_id=snapshot_id).to_arrow())
+
+    def append(self, ref, rows):
+        self.load(ref).append(to_arrow(rows))
+
+    def delete(self, ref, p, ids):
+        self.load(ref).delete(And(EqualTo("p", p), In("id", ids)))
+
+    def overwrite(self, ref, p, rows):
+        with warnings.catch_warnings(action="ignore"):
+            self.load(ref).overwrite(to_arrow(rows), EqualTo("p", p))
+
+    def merge_into(self, ref, p, rows):
+        with warnings.catch_warnings(action="ignore"):
+            self.load(ref).overwrite(to_arrow(rows), And(EqualTo("p", p), In("id", list(rows))))
+
+    def compact(self, ref, p):
+        """PyIceberg has no compaction: this is its overwrite, labelled as one."""
+        table = self.load(ref)
+        scan = table.scan(EqualTo("p", p))
+        with table.transaction() as transaction:
+            with transaction.update_snapshot().overwrite() as rewrite:
+                for task in scan.plan_files():
+                    rewrite.delete_data_file(task.file)
+                for file in _dataframe_to_data_files(table.metadata, scan.to_arrow(), table.io):
+                    rewrite.append_data_file(file)
+            transaction._updates[0].snapshot.summary.operation = Operation.REPLACE
+
+    def add_column(self, ref, name):
+        self.load(ref).update_schema().add_column(name, LongType()).commit()
+
+    def add_bucket(self, ref):
+        self.load(ref).update_spec().add_field("id", BucketTransform(2)).commit()
+
+    def set_property(self, ref, key):
+        self.load(ref).transaction().set_properties({key: "set"}).commit_transaction()
+
+    def expire(self, ref):
+        table = self.load(ref)
+        old = [s.snapshot_id for s in table.snapshots() if s != table.current_snapshot()]
+        table.maintenance.expire_snapshots().by_ids(old).commit()
+
+
+class Spark:
+    def __init__(self, spark, user, table):
+        self.spark, self.name = spark, table
+        self.catalog = cache(lambda ref: spark.use_rest(user, ref))
+
+    def table(self, ref):
+        return f"{self.catalog(ref)}.{self.name}"
+
+    @staticmethod
+    def select(rows):
+        values = ", ".join(f"({id}L, {p}L, {v}L)" for id, (p, v) in rows.items())
+        return f"SELECT /*+ COALESCE(1) */ * FROM VALUES {values} AS rows(id, p, v)"
+
+    def read(self, ref, snapshot_id=None):
+        version = f"VERSION AS OF {snapshot_id}" if snapshot_id else ""
+        return as_rows(self.spark.sql(f"SELECT id, p, v FROM {self.table(ref)} {version}"))
+
+    def row_ids(self, ref):
+        return [id for (id,) in self.spark.sql(f"SELECT _row_id FROM {self.table(ref)}")]
+
+    def append(self, ref, rows):
+        self.spark.sql(f"INSERT INTO {self.table(ref)} (id, p, v) {self.select(rows)}")
+
+    def delete(self, ref, p, ids):
+        self.spark.sql(f"DELETE FROM {self.table(ref)} WHERE p = {p} AND id IN ({', '.join(map(str, ids))})")
+
+    def overwrite(self, ref, p, rows):
+        self.spark.sql(f"INSERT OVERWRITE {self.table(ref)} PARTITION (p = {p}) (id, v) SELECT id, v FROM ({self.select(rows)})")
+
+    def merge_into(self, ref, p, rows):
+        self.spark.sql(
+            f"MERGE INTO {self.table(ref)} t USING ({self.select(rows)}) s ON t.p = {p} AND t.id = s.id"
+            " WHEN MATCHED THEN UPDATE SET v = s.v"
+            " WHEN NOT MATCHED THEN INSERT (id, p, v) VALUES (s.id, s.p, s.v)"
+        )
+
+    def compact(self, ref, p):
+        self.spark.sql(
+            f"CALL {self.catalog(ref)}.system.rewrite_data_files(table => '{self.name}',"
+            f" where => 'p = {p}', options => map('rewrite-all', 'true'))"
+        )
+
+    def add_column(self, ref, name):
+        self.spark.sql(f"ALTER TABLE {self.table(ref)} ADD COLUMN {name} bigint")
+
+    def add_bucket(self, ref):
+        self.spark.sql(f"ALTER TABLE {self.table(ref)} ADD PARTITION FIELD bucket(2, id)")
+
+    def set_property(self, ref, key):
+        self.spark.sql(f"ALTER TABLE {self.table(ref)} SET TBLPROPERTIES ('{key}' = 'set')")
