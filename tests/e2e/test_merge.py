@@ -43,11 +43,23 @@ class Stage:
     def every_state(self, table=None):
         """The ids in each snapshot that main's metadata leads to, through its logs too."""
         table = self.main.load_table(table or self.t)
-        files = [table.metadata_location, *(entry.metadata_file for entry in table.metadata.metadata_log)]
-        listed = {s["snapshot-id"] for file in files for s in json.loads(local(file).read_text()).get("snapshots", [])}
+        files = [
+            table.metadata_location,
+            *(entry.metadata_file for entry in table.metadata.metadata_log),
+        ]
+        listed = {
+            s["snapshot-id"]
+            for file in files
+            for s in json.loads(local(file).read_text()).get("snapshots", [])
+        }
         assert listed == {snapshot.snapshot_id for snapshot in table.snapshots()}
-        assert [entry.snapshot_id for entry in table.history()] == [s.snapshot_id for s in table.snapshots()]
-        return [sorted(table.scan(snapshot_id=s.snapshot_id).to_arrow()["id"].to_pylist()) for s in table.snapshots()]
+        assert [entry.snapshot_id for entry in table.history()] == [
+            s.snapshot_id for s in table.snapshots()
+        ]
+        return [
+            sorted(table.scan(snapshot_id=s.snapshot_id).to_arrow()["id"].to_pylist())
+            for s in table.snapshots()
+        ]
 
 
 @pytest.fixture
@@ -66,7 +78,9 @@ def data_files(server):
 def test_repaired_rows_and_staged_work_never_reach_main(stage):
     for name in (stage.t, stage.u):
         table = append(stage.on_a, name, id=[3, -1])
-        table.manage_snapshots().create_branch(table.current_snapshot().snapshot_id, "draft").commit()
+        table.manage_snapshots().create_branch(
+            table.current_snapshot().snapshot_id, "draft"
+        ).commit()
         table.delete("id < 0")
         table.append(pa.table({"id": [-2]}), branch="draft")
     files = data_files(stage.server)
@@ -76,7 +90,11 @@ def test_repaired_rows_and_staged_work_never_reach_main(stage):
     assert stage.every_state(stage.u) == [[3]]
     assert all(list(stage.main.load_table(name).refs()) == ["main"] for name in (stage.t, stage.u))
     summary = stage.main.load_table(stage.t).current_snapshot().summary
-    assert (summary.operation.value, summary["added-records"], summary["total-records"]) == ("append", "1", "3")
+    assert (summary.operation.value, summary["added-records"], summary["total-records"]) == (
+        "append",
+        "1",
+        "3",
+    )
     assert data_files(stage.server) == files
 
 
@@ -184,11 +202,15 @@ def add_column(stage, catalog):
 
 
 def require_id(stage, catalog):
-    catalog.load_table(stage.t).update_schema(allow_incompatible_changes=True).update_column("id", required=True).commit()
+    catalog.load_table(stage.t).update_schema(allow_incompatible_changes=True).update_column(
+        "id", required=True
+    ).commit()
 
 
 def set_owner(stage, catalog):
-    catalog.load_table(stage.t).transaction().set_properties(owner=str(next(NUMBERS))).commit_transaction()
+    catalog.load_table(stage.t).transaction().set_properties(
+        owner=str(next(NUMBERS))
+    ).commit_transaction()
 
 
 @pytest.mark.parametrize(
@@ -232,7 +254,10 @@ def test_an_expired_base_is_a_conflict(server):
     stage.refused(stage.a, "started from has expired")
 
 
-@pytest.mark.parametrize(("side", "ids", "lost"), [("source", [1, 2, 3], "the target's changes"), ("target", [7], "the source's changes")])
+@pytest.mark.parametrize(
+    ("side", "ids", "lost"),
+    [("source", [1, 2, 3], "the target's changes"), ("target", [7], "the source's changes")],
+)
 def test_a_choice_resolves_a_conflict_and_says_what_it_discards(stage, side, ids, lost):
     for catalog, change in ((stage.on_a, write), (stage.on_b, overwrite)):
         add_column(stage, catalog)
@@ -245,7 +270,10 @@ def test_a_choice_resolves_a_conflict_and_says_what_it_discards(stage, side, ids
     assert f"{lost} to the table (1 row added in 1 file" in said.stdout + said.stderr
     stage.publish(stage.b, allow_empty=True)
     assert stage.ids() == ids
-    assert stage.main.load_table(stage.t).schema().column_names == stage.on_b.load_table(stage.t).schema().column_names
+    assert (
+        stage.main.load_table(stage.t).schema().column_names
+        == stage.on_b.load_table(stage.t).schema().column_names
+    )
 
 
 def test_files_never_meet_a_column_that_took_over_their_field_id(stage):
@@ -270,12 +298,19 @@ def test_partition_values_survive_and_still_prune(stage, codec):
     values = {
         "text": ["é", "a", None],
         "day": [datetime.date(2026, 3, 1), datetime.date(1960, 1, 1), None],
-        "price": pa.array([decimal.Decimal("1.50"), decimal.Decimal("-700.25"), None], pa.decimal128(9, 2)),
+        "price": pa.array(
+            [decimal.Decimal("1.50"), decimal.Decimal("-700.25"), None], pa.decimal128(9, 2)
+        ),
         "flag": [True, False, None],
-        "at": pa.array([datetime.datetime(2026, 3, 1, 5), datetime.datetime(1969, 1, 1), None], pa.timestamp("us")),
+        "at": pa.array(
+            [datetime.datetime(2026, 3, 1, 5), datetime.datetime(1969, 1, 1), None],
+            pa.timestamp("us"),
+        ),
     }
     data = pa.table({"id": [0, 1, 2]} | values)
-    table = stage.on_a.create_table(stage.u, data.schema, properties={"write.avro.compression-codec": codec})
+    table = stage.on_a.create_table(
+        stage.u, data.schema, properties={"write.avro.compression-codec": codec}
+    )
     with table.update_spec() as spec:
         for name in values:
             spec.add_identity(name)
@@ -284,30 +319,46 @@ def test_partition_values_survive_and_still_prune(stage, codec):
 
     published = stage.main.load_table(stage.u)
     for name, id in itertools.product(values, (0, 1)):
-        assert published.scan(EqualTo(name, data[name][id].as_py())).to_arrow()["id"].to_pylist() == [id]
+        assert published.scan(EqualTo(name, data[name][id].as_py())).to_arrow()[
+            "id"
+        ].to_pylist() == [id]
     assert published.scan("price is null").to_arrow()["id"].to_pylist() == [2]
-    assert "text=a/day=1960-01-01/price=-700.25/flag=false/at=1969-01-01T00:00:00Z" in stats(stage, before, "main")["partitions"]["names"]
+    assert (
+        "text=a/day=1960-01-01/price=-700.25/flag=false/at=1969-01-01T00:00:00Z"
+        in stats(stage, before, "main")["partitions"]["names"]
+    )
 
 
 def stats(stage, start, end):
-    (change,) = stage.server.request("GET", "/weir/v1/diff", 200, params={"from": start, "to": end}).json()["changes"]
+    (change,) = stage.server.request(
+        "GET", "/weir/v1/diff", 200, params={"from": start, "to": end}
+    ).json()["changes"]
     return change["stats"]
 
 
 def test_a_diff_counts_rows_and_names_schema_changes(stage):
     overwrite(stage, stage.on_a)
-    stage.on_a.load_table(stage.t).update_schema().rename_column("id", "key").add_column("x", DoubleType()).commit()
+    stage.on_a.load_table(stage.t).update_schema().rename_column("id", "key").add_column(
+        "x", DoubleType()
+    ).commit()
     found = stats(stage, "main", stage.a)
-    assert (found["rows"], found["files"]) == ({"added": 1, "removed": 2}, {"added": 1, "removed": 1})
+    assert (found["rows"], found["files"]) == (
+        {"added": 1, "removed": 2},
+        {"added": 1, "removed": 1},
+    )
     assert found["schema"] == ["renamed id to key", "added x: double"]
 
 
-@pytest.mark.parametrize(("columns", "same_table"), [(("id", "note"), True), (("note", "id"), False)])
+@pytest.mark.parametrize(
+    ("columns", "same_table"), [(("id", "note"), True), (("note", "id"), False)]
+)
 def test_a_swap_keeps_the_history_where_field_ids_agree(stage, columns, same_table):
     values = {"id": [8], "note": ["x"]}
     append(stage.on_a, stage.u, **{name: values[name] for name in columns})
     was = stage.main.load_table(stage.t).metadata.table_uuid
-    stage.server.request("POST", "/weir/v1/swap", 200, json={"branch": stage.a, "staging": stage.u, "table": stage.t})
+    stage.server.request(
+        "POST", "/weir/v1/swap", 200, json={"branch": stage.a, "staging": stage.u, "table": stage.t}
+    )
     stage.publish(stage.a)
 
     table = stage.main.load_table(stage.t)
@@ -324,7 +375,9 @@ def test_staged_work_can_be_tried_before_it_is_current(stage):
     table.append(pa.table({"id": [4]}), {"wap.id": "job"}, branch=None)
 
     def tried(staged):
-        result = release(stage.server, "promote", "main", tables=[stage.t], staged=staged, dry_run=True)
+        result = release(
+            stage.server, "promote", "main", tables=[stage.t], staged=staged, dry_run=True
+        )
         return stage.ids(catalog=stage.server.catalog("@" + result["candidate"]))
 
     assert tried("draft") == [1, 2, 3]

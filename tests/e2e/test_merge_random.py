@@ -29,7 +29,13 @@ MUST_MERGE = [
     ("property", "merge_into", True),
     ("append", "spec", True),
 ]
-SPARK_TABLES = [(1, "copy-on-write"), (2, "copy-on-write"), (2, "merge-on-read"), (3, "copy-on-write"), (3, "merge-on-read")]
+SPARK_TABLES = [
+    (1, "copy-on-write"),
+    (2, "copy-on-write"),
+    (2, "merge-on-read"),
+    (3, "copy-on-write"),
+    (3, "merge-on-read"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +72,13 @@ def random_step(world, branches):
     dice = world.random.random()
     if dice < 0.55:
         writing = world.random.choice(branches)
-        kind = world.random.choice(("append", "append", *ROW_KINDS * 2, world.random.choice(DEFINITION_KINDS)))
+        kind = world.random.choice(
+            ("append", "append", *ROW_KINDS * 2, world.random.choice(DEFINITION_KINDS))
+        )
         at_home = world.random.random() < 0.75
-        world.write(writing, kind, branches.index(writing) if at_home else world.random.choice(PARTITIONS))
+        world.write(
+            writing, kind, branches.index(writing) if at_home else world.random.choice(PARTITIONS)
+        )
         return
     try:
         if dice < 0.85:

@@ -62,8 +62,8 @@ static enum err prepare(struct engines *engines, struct error *err)
         return error_set(err, ERR_INVALID, "Trino is to run audits, but its `url` is not set");
     TRY(make_empty_folder(&engines->work_folder, engines, "weir-work", err));
     TRY(make_empty_folder(&cache_folder, engines, "weir-cache", err));
-    return cache_open(&engines->cache, &engines->arena, engines->blobs, cache_folder,
-                      settings->cache_bytes, err);
+    return file_cache_open(&engines->cache, &engines->arena, engines->blobs, cache_folder,
+                           settings->cache_bytes, err);
 }
 
 enum err engines_open(struct engines **engines, const struct engine_settings *settings,

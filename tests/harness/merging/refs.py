@@ -11,7 +11,9 @@ class Conflict(Exception):
 
 def branch(user, name, start="main"):
     """Creates a branch and returns a PyIceberg catalog on it."""
-    reply = user.request("POST", "/weir/v1/refs", json={"name": name, "type": "branch", "from": start})
+    reply = user.request(
+        "POST", "/weir/v1/refs", json={"name": name, "type": "branch", "from": start}
+    )
     assert reply.ok, reply.text
     return user.catalog(name)
 

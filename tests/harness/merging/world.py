@@ -43,7 +43,9 @@ class Branch:
     name: str
     rows: dict = field(default_factory=dict)
     log: list = field(default_factory=list)
-    commits: list = field(default_factory=list)  # its own: (hash, operations, rows before, rows after)
+    commits: list = field(
+        default_factory=list
+    )  # its own: (hash, operations, rows before, rows after)
 
 
 class World:
@@ -61,7 +63,11 @@ class World:
         self.pyiceberg.create(
             "main",
             {f"write.{command}.mode": mode for command in ("delete", "merge")}
-            | {"format-version": str(version), "commit.manifest-merge.enabled": "true", "commit.manifest.min-count-to-merge": "3"},
+            | {
+                "format-version": str(version),
+                "commit.manifest-merge.enabled": "true",
+                "commit.manifest.min-count-to-merge": "3",
+            },
         )
         self.main = Branch("main")
         self.published = {}  # rows by the id of main's snapshot
@@ -85,7 +91,9 @@ class World:
 
     def add_rows(self, branch, rows):
         self.random.choice(self.writers).append(branch.name, rows)
-        self.record(branch, [Operation("append", branch.rows, branch.rows | rows)], branch.rows | rows)
+        self.record(
+            branch, [Operation("append", branch.rows, branch.rows | rows)], branch.rows | rows
+        )
 
     def write(self, branch, kind, p, writer=None):
         writer = writer or self.random.choice(self.writers)
@@ -174,7 +182,9 @@ class World:
         if not branch.commits:
             return
         commit, operations, before, after = self.random.choice(branch.commits)
-        if before == after or any(operation.travelled or operation.mark for operation in operations):
+        if before == after or any(
+            operation.travelled or operation.mark for operation in operations
+        ):
             return
         refs.release(self.user, "revert", f"@{commit}", branch.name)
         undo = Operation("revert", after, before, travelled="reverted")
@@ -193,7 +203,11 @@ class World:
         for reader in self.readers:
             assert reader.read(branch.name) == branch.rows, type(reader).__name__
         table = self.pyiceberg.load(branch.name)
-        marks = {*table.schema().column_names, *table.properties, *(str(f.transform) for f in table.spec().fields)}
+        marks = {
+            *table.schema().column_names,
+            *table.properties,
+            *(str(f.transform) for f in table.spec().fields),
+        }
         assert marks >= {operation.mark for operation in branch.log if operation.mark}
         if self.version == 3:
             row_ids = self.spark.row_ids(branch.name)
@@ -207,7 +221,16 @@ class World:
             for reader in self.readers:
                 assert reader.read("main", id) == self.published[id]
             self.counts["time travel"] += 1
-            if snapshot.summary.operation.value == "append" and parent and table.snapshot_by_id(parent):
-                scan = table.incremental_append_scan(from_snapshot_id_exclusive=parent, to_snapshot_id_inclusive=id)
-                assert writers.from_arrow(scan.to_arrow()).keys() == self.published[id].keys() - self.published[parent].keys()
+            if (
+                snapshot.summary.operation.value == "append"
+                and parent
+                and table.snapshot_by_id(parent)
+            ):
+                scan = table.incremental_append_scan(
+                    from_snapshot_id_exclusive=parent, to_snapshot_id_inclusive=id
+                )
+                assert (
+                    writers.from_arrow(scan.to_arrow()).keys()
+                    == self.published[id].keys() - self.published[parent].keys()
+                )
                 self.counts["incremental read"] += 1

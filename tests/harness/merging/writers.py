@@ -115,10 +115,14 @@ class Spark:
         self.spark.sql(f"INSERT INTO {self.table(ref)} (id, p, v) {self.select(rows)}")
 
     def delete(self, ref, p, ids):
-        self.spark.sql(f"DELETE FROM {self.table(ref)} WHERE p = {p} AND id IN ({', '.join(map(str, ids))})")
+        self.spark.sql(
+            f"DELETE FROM {self.table(ref)} WHERE p = {p} AND id IN ({', '.join(map(str, ids))})"
+        )
 
     def overwrite(self, ref, p, rows):
-        self.spark.sql(f"INSERT OVERWRITE {self.table(ref)} PARTITION (p = {p}) (id, v) SELECT id, v FROM ({self.select(rows)})")
+        self.spark.sql(
+            f"INSERT OVERWRITE {self.table(ref)} PARTITION (p = {p}) (id, v) SELECT id, v FROM ({self.select(rows)})"
+        )
 
     def merge_into(self, ref, p, rows):
         self.spark.sql(

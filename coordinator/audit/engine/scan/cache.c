@@ -77,8 +77,8 @@ static void cache_close(void *object)
     pthread_mutex_destroy(&cache->mutex);
 }
 
-enum err cache_open(struct file_cache **cache, struct arena *arena, struct blobs *blobs,
-                    const char *folder, int64_t most_bytes, struct error *err)
+enum err file_cache_open(struct file_cache **cache, struct arena *arena, struct blobs *blobs,
+                         const char *folder, int64_t most_bytes, struct error *err)
 {
     struct file_cache *made;
 

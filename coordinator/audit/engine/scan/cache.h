@@ -17,8 +17,8 @@ struct byte_range {
 typedef VEC(struct byte_range) range_list;
 
 /* Lives in `arena`, and borrows the rest. */
-enum err cache_open(struct file_cache **cache, struct arena *arena, struct blobs *blobs,
-                    const char *folder, int64_t most_bytes, struct error *err) MUST_CHECK;
+enum err file_cache_open(struct file_cache **cache, struct arena *arena, struct blobs *blobs,
+                         const char *folder, int64_t most_bytes, struct error *err) MUST_CHECK;
 /* Where the copy of a canonical location is, whenever there is one; NULL when out of memory. */
 const char *cache_path(const struct file_cache *cache, struct arena *arena, const char *location)
     MUST_CHECK;
