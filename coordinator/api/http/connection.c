@@ -44,6 +44,8 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
     server->exchanges++;
     exchange->server = server;
     exchange->connection = connection;
+    exchange->surplus =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     exchange->began_us = clock_monotonic();
     exchange->cancel = (struct cancel){.abandoned = client_has_gone, .context = exchange};
     exchange->request = (struct request){.services = server->services,
@@ -71,6 +73,8 @@ static bool add_headers(struct MHD_Response *response, const struct exchange *ex
 
     if (reply->content_type)
         added = added && MHD_add_response_header(response, "Content-Type", reply->content_type);
+    if (exchange->surplus || exchange->server->draining)
+        added = added && MHD_add_response_header(response, "Connection", "close");
     VEC_EACH(header, &reply->headers)
         added = added && MHD_add_response_header(response, header->name, header->value);
     return added;
@@ -199,7 +203,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (what != MHD_CONNECTION_NOTIFY_STARTED)
         server->connections--;
     else if (++server->connections > server->settings->limits.connections)
-        *state = server; /* marks it for dispatch_admit() */
+        *state = server; /* marks it as surplus */
 }
 
 /* Its arguments can quote a request, so only the fixed words are kept. */

@@ -6,7 +6,6 @@
 #include "coordinator/auth/auth.h"
 
 #include <inttypes.h>
-#include <microhttpd.h>
 #include <strings.h>
 
 #define BEARER "Bearer "
@@ -39,12 +38,6 @@ static enum err authorize(struct request *request, struct error *err)
     return OK;
 }
 
-static bool is_past_connection_limit(const struct exchange *exchange)
-{
-    return MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
-               ->socket_context != NULL;
-}
-
 static enum err admit(struct exchange *exchange, struct error *err)
 {
     const struct http_limits *limits = &exchange->server->settings->limits;
@@ -52,7 +45,8 @@ static enum err admit(struct exchange *exchange, struct error *err)
     TRY(route_find(exchange, err));
     if (exchange->server->draining)
         return error_set(err, ERR_BUSY, "the server is stopping");
-    if (is_past_connection_limit(exchange))
+    /* A supervisor must not take a crowded server for a dead one. */
+    if (exchange->surplus && exchange->api != &status_api)
         return error_set(err, ERR_BUSY,
                          "the server has %" PRId64 " connections open already (limits.connections)",
                          limits->connections);
@@ -91,8 +85,6 @@ static enum err add_failure_headers(struct exchange *exchange, struct error *err
         TRY(reply_header(request, "WWW-Authenticate", "Bearer realm=\"weir\"", err));
     if (exchange->allowed)
         TRY(reply_header(request, "Allow", exchange->allowed, err));
-    if (exchange->server->draining || is_past_connection_limit(exchange))
-        TRY(reply_header(request, "Connection", "close", err));
     return OK;
 }
 

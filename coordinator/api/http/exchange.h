@@ -41,6 +41,7 @@ struct exchange {
     struct http_server *server;
     struct MHD_Connection *connection;
     int socket; /* known while it is suspended */
+    bool surplus; /* its connection is past the limit */
     int64_t began_us;
     char id[17];
 
