@@ -40,7 +40,7 @@ struct exchange {
     struct arena arena;
     struct http_server *server;
     struct MHD_Connection *connection;
-    int socket; /* known while it is suspended */
+    int socket;   /* known while it is suspended */
     bool surplus; /* its connection is past the limit */
     int64_t began_us;
     char id[17];

@@ -2,6 +2,7 @@
 #include "base/name.h"
 #include "coordinator/api/weir/handlers.h"
 #include "coordinator/api/weir/input.h"
+#include "coordinator/catalog/summary.h"
 #include "vcs/key.h"
 
 static enum err resolve(struct commit *commit, struct request *request, const char *rev,
@@ -101,12 +102,49 @@ static enum err resolve_required(struct commit *commit, struct request *request,
     return resolve(commit, request, rev, err);
 }
 
+static enum err add_stats(json_t *shown, struct catalog *catalog, const struct change *change,
+                          struct error *err)
+{
+    ARENA(arena);
+    ERROR(unread);
+    struct content before;
+    struct content after;
+    struct table_summary summary;
+
+    TRY(content_decode(&before, &arena, change->before, err));
+    TRY(content_decode(&after, &arena, change->after, err));
+    if (before.type != CONTENT_TABLE && after.type != CONTENT_TABLE)
+        return OK;
+    /* One table whose files cannot be read does not hide the rest of the difference. */
+    if (summary_of_change(&summary, &arena, catalog, &before, &after, &unread) == OK)
+        json_object_set_new(shown, "stats", summary_json(&summary));
+    else
+        json_object_set_new(shown, "unreadable", json_text(error_message(&unread)));
+    return OK;
+}
+
+static enum err describe_changes(json_t *list, struct request *request, const change_list *changes,
+                                 struct error *err)
+{
+    VEC_EACH(change, changes) {
+        json_auto_t *shown = change_json(change);
+
+        TRY(cancel_check(request->cancel, err));
+        if (key_kind(change->key) == KEY_CONTENT)
+            TRY(add_stats(shown, request->services->catalog, change, err));
+        if (!json_is_null(shown))
+            json_array_append(list, shown);
+    }
+    return OK;
+}
+
 enum err weir_get_diff(struct request *request, struct error *err)
 {
     struct commit from;
     struct commit to;
     const char *table;
     change_list changes = {0};
+    json_auto_t *list = json_array();
 
     TRY(resolve_required(&from, request, "from", err));
     TRY(resolve_required(&to, request, "to", err));
@@ -116,8 +154,9 @@ enum err weir_get_diff(struct request *request, struct error *err)
     else
         TRY(tree_diff(&changes, request->arena, request->services->repo, &from.tree, &to.tree, NULL,
                       err));
+    TRY(describe_changes(list, request, &changes, err));
     return reply_json(request, 200,
-                      json_pack("{so so so}", "from", json_oid(&from.link.id), "to",
-                                json_oid(&to.link.id), "changes", changes_json(&changes)),
+                      json_pack("{so so sO}", "from", json_oid(&from.link.id), "to",
+                                json_oid(&to.link.id), "changes", list),
                       err);
 }

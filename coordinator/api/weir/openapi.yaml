@@ -713,7 +713,12 @@ components:
           kind: {enum: [table, view, namespace, other, contract, policy, key]}
           name: {type: string}
           change: {enum: [added, changed, removed]}
-          stats: {type: [object, "null"], description: Of a table in a diff.}
+          stats:
+            description: >-
+              Of a table in a diff. `rows`, `files`, `bytes`, `delete_files`, `position_deletes` and
+              `equality_deletes` each hold `added` and `removed`; `schema` and `settings` are sentences.
+            type: object
+          unreadable: {type: string, description: Why a table in a diff has no stats.}
 
     Commit:
       type: object
