@@ -1,0 +1,13 @@
+"""Restarts a server with its clock moved on."""
+
+import subprocess
+from pathlib import Path
+
+
+def restart_later(server, hours):
+    library = server.folder.parent / "shifted_clock.so"
+    source = Path(__file__).with_name("shifted_clock.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    server.stop()
+    server.server_env |= {"LD_PRELOAD": str(library), "SHIFT_SECONDS": str(hours * 3600)}
+    server.start()
