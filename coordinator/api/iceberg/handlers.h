@@ -6,7 +6,7 @@
 #include "coordinator/catalog/content.h"
 
 /* Every path begins with this, which stands for [REF/]v1[/PREFIX]. */
-#define ICEBERG_BASE "{base...}"
+#define ICEBERG_BASE "/{base...}"
 
 /* What the route is about. */
 enum content_type iceberg_route_type(const struct route *route);
