@@ -38,6 +38,11 @@ class Rest:
     def head(self):
         return self.server.head(self.branch)
 
+    def parent(self):
+        return self.server.request("GET", f"/weir/v1/commit?ref={self.branch}~1", 200).json()[
+            "hash"
+        ]
+
 
 @pytest.fixture
 def rest(shared_server):
@@ -135,7 +140,7 @@ def test_a_transaction_is_one_commit_or_none(rest):
     assert rest.head() == before
 
     rest.post("transactions/commit", transaction(snapshot_commit(1), snapshot_commit(1)), 204)
-    assert rest.server.head(f"{rest.branch}~1") == before
+    assert rest.parent() == before
     assert rest.get("namespaces/db/tables/b")["metadata"]["current-snapshot-id"] == 2**62 + 1
 
 
@@ -167,7 +172,7 @@ def test_a_request_with_a_key_is_applied_once(server):
     with ThreadPoolExecutor(6) as pool:
         replies = list(pool.map(lambda _: rest.post(path, set_property("1"), key="k"), range(6)))
     assert all(reply == replies[0] for reply in replies)
-    assert server.head(f"{rest.branch}~1") == before
+    assert rest.parent() == before
     removal = rest.post("namespaces/db/properties", {"removals": ["x"]}, key="nothing")
     rest.post("namespaces/db/properties", {"updates": {"x": "1"}})
     rest.post(path, set_property("2"))

@@ -52,7 +52,7 @@ def test_namespaces_nest_and_keep_properties(catalog):
     assert catalog.load_namespace_properties(odd).keys() == {"owner", "location"}
     with pytest.raises(exceptions.NamespaceNotEmptyError):
         catalog.drop_namespace(odd)
-    with pytest.raises(exceptions.NoSuchNamespaceError):
+    with pytest.raises(exceptions.RESTError, match="does not exist: absent"):
         catalog.create_namespace(("absent", "child"))
     catalog.drop_namespace((*odd, "deep"))
     assert not catalog.namespace_exists((*odd, "deep"))

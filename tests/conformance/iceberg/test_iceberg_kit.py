@@ -28,7 +28,7 @@ def test_the_kit_fails_only_where_weir_differs_on_purpose(tmp_path):
         pom = Path(__file__).with_name("pom.xml")
         cases, maven = run_kit(pom, ["surefire:test"], server, output)
 
-    assert len(cases) == 144, maven.stdout[-8000:] + maven.stderr[-2000:]
+    assert len(cases) == 145, maven.stdout[-8000:] + maven.stderr[-2000:]
     failures = {name: problems[0] for name, problems in cases if problems}
     assert failures.keys() == EXPECTED_FAILURES.keys(), failures
     for name, reason in EXPECTED_FAILURES.items():
