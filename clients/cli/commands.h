@@ -1,0 +1,34 @@
+/* Every command of `weir`. The tables are in commands/, and each ends with a NULL name. */
+#pragma once
+
+#include "clients/cli/cli.h"
+
+/* TABLE(name, heading), in the order of `weir --help`. */
+#define COMMAND_TABLES(TABLE)                                                                      \
+    TABLE(branch_commands, "Write")                                                                \
+    TABLE(contract_commands, "Write")                                                              \
+    TABLE(swap_commands, "Write")                                                                  \
+    TABLE(release_commands, "Audit and publish")                                                   \
+    TABLE(job_commands, "Audit and publish")                                                       \
+    TABLE(tables_commands, "Read")                                                                 \
+    TABLE(query_commands, "Read")                                                                  \
+    TABLE(tag_commands, "Read")                                                                    \
+    TABLE(policy_commands, "Govern")                                                               \
+    TABLE(user_commands, "Govern")
+
+#define DECLARE_TABLE(name, heading) extern const struct command name[];
+COMMAND_TABLES(DECLARE_TABLE)
+#undef DECLARE_TABLE
+
+struct listed_command {
+    const struct command *command;
+    const char *heading;
+};
+typedef VEC(struct listed_command) command_list;
+
+/* The flags that every command takes, unless it has one of the same name. */
+extern const struct flag common_flags[];
+
+enum err commands_list(command_list *commands, struct arena *arena, struct error *err) MUST_CHECK;
+/* The verb of a command in this topic, such as `create` of `branch create`; NULL for another. */
+const char *command_verb(const struct command *command, const char *topic);

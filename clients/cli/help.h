@@ -1,0 +1,9 @@
+/* Help, made from the tables of commands. */
+#pragma once
+
+#include "clients/cli/commands.h"
+
+/* On `cli->command`, else on the topic, else on everything. With --json the document describes the
+ * same commands. */
+enum err help_show(struct cli *cli, const command_list *commands, const char *topic,
+                   struct error *err) MUST_CHECK;
