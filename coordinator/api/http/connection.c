@@ -126,6 +126,7 @@ static void work_and_resume(void *context)
 static enum MHD_Result hand_to_worker(struct exchange *exchange)
 {
     struct http_server *server = exchange->server;
+    struct pool *workers = exchange->cancel.deadline ? server->workers : server->patient_workers;
 
     /* Counted before the flag is read, so that a closing server either waits or is noticed. */
     server->suspended++;
@@ -140,7 +141,7 @@ static enum MHD_Result hand_to_worker(struct exchange *exchange)
     exchange->on_worker = true;
     exchange->task = (struct pool_task){.run = work_and_resume, .context = exchange};
     MHD_suspend_connection(exchange->connection);
-    if (pool_submit(server->workers, &exchange->task, &exchange->error) != OK)
+    if (pool_submit(workers, &exchange->task, &exchange->error) != OK)
         work_and_resume(exchange);
     return MHD_YES;
 }

@@ -13,6 +13,8 @@ struct http_server {
     struct listener *listener;
     struct MHD_Daemon *daemon;
     struct pool *workers;
+    struct pool
+        *patient_workers; /* for routes without a deadline, which would crowd out the rest */
     struct metrics metrics;
     const char *url;
 

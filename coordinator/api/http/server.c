@@ -24,6 +24,7 @@ static enum err start(struct http_server *server, struct error *err)
     server->next_id = (uint64_t)random_id();
     TRY(metrics_init(&server->metrics, &server->arena, settings->apis, err));
     TRY(pool_open(&server->workers, (size_t)settings->limits.workers, err));
+    TRY(pool_open(&server->patient_workers, (size_t)settings->limits.workers, err));
     TRY(connection_start_daemon(server, err));
     TRY(listener_open(&server->listener, &server->arena, settings->listen, hand_over, server, err));
     TRY_ALLOC(server->url =
@@ -82,6 +83,7 @@ void http_server_close(struct http_server *server)
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     pool_close(server->workers);
+    pool_close(server->patient_workers);
     arena_free(&server->arena);
     mem_free(server);
 }

@@ -18,9 +18,10 @@ static enum err resolve(struct commit *commit, struct request *request, const ch
 
 static json_t *parents_json(const struct commit *commit, const struct caller *caller)
 {
+    size_t shown = access_sees_staged(caller) ? COMMIT_MAX_PARENTS : 1;
     json_t *parents = json_array();
 
-    for (size_t i = 0; i < commit->parent_count && (i == 0 || access_sees_staged(caller)); i++)
+    for (size_t i = 0; i < shown && i < commit->parent_count; i++)
         json_array_append_new(parents, json_oid(&commit->parents[i].id));
     return parents;
 }

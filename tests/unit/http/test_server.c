@@ -1,5 +1,6 @@
 /* The HTTP server on real sockets, with an API of its own. */
 #include "base/clock.h"
+#include "base/fault.h"
 #include "base/file.h"
 #include "base/http_client.h"
 #include "base/pool.h"
@@ -177,8 +178,7 @@ static void the_deadline_reaches_the_handler(void **state)
     expect("GET", "/t/deadline", NULL, error_kind(ERR_DEADLINE)->http_status, "deadline");
 }
 
-/* Returns its socket once the handler runs. */
-static int begin_endless_request(void)
+static int send_raw(const char *request)
 {
     ERROR(err);
     long port = strtol(strrchr(http_server_url(fixture.server), ':') + 1, NULL, 10);
@@ -186,11 +186,55 @@ static int begin_endless_request(void)
     int client = socket(AF_INET, SOCK_STREAM, 0);
 
     assert_true(client >= 0 && connect(client, (struct sockaddr *)&address, sizeof address) == 0);
-    assert_ok(file_write_descriptor(
-        client, slice_text("GET /t/forever HTTP/1.1\r\nHost: x\r\n\r\n"), "the socket", &err));
-    while (!arrived)
+    assert_ok(file_write_descriptor(client, slice_text(request), "the socket", &err));
+    return client;
+}
+
+/* Returns its socket once the handler runs. */
+static int begin_endless_request(void)
+{
+    int before = arrived;
+    int client = send_raw("GET /t/forever HTTP/1.1\r\nHost: x\r\n\r\n");
+
+    while (arrived == before)
         clock_sleep(MILLISECOND_US);
     return client;
+}
+
+static void requests_without_a_deadline_leave_workers_for_the_rest(void **state)
+{
+    int clients[CROWD];
+
+    (void)state;
+    for (size_t i = 0; i < CROWD; i++)
+        clients[i] = begin_endless_request();
+    expect("POST", "/t/echo", "still", 200, "still");
+    for (size_t i = 0; i < CROWD; i++)
+        file_close(&clients[i]);
+}
+
+static void a_failed_allocation_gives_503_or_closes_the_connection(void **state)
+{
+    const char *request = arena_printf(&fixture.arena,
+                                       "POST /t/echo?q=%%41 HTTP/1.0\r\nContent-Length: 1\r\n"
+                                       "Authorization: Bearer %s\r\n\r\nb",
+                                       fixture.token.secret);
+    bool fired = true;
+
+    (void)state;
+    for (long survivors = 0; fired; survivors++) {
+        char answer[1024] = "";
+
+        fault_arm(FAULT_MEMORY, survivors);
+        CLEANUP(file_close) int client = send_raw(request);
+        ssize_t size = recv(client, answer, sizeof answer - 1, MSG_WAITALL);
+        fired = !fault_pending(FAULT_MEMORY);
+        fault_arm(FAULT_MEMORY, -1);
+        bool refused = size <= 0 || text_starts_with(answer, "HTTP/1.1 503");
+        assert_true(fired || survivors > 0);
+        if (!(fired && refused) && !text_ends_with(answer, "||A|b"))
+            fail_msg("after %ld allocations: %s", survivors, answer);
+    }
 }
 
 static void a_client_that_leaves_cancels_its_request(void **state)
@@ -227,6 +271,8 @@ int main(void)
         TEST(methods_and_roles_are_checked),
         TEST(more_requests_wait_together_than_there_are_io_threads),
         TEST(the_deadline_reaches_the_handler),
+        TEST(requests_without_a_deadline_leave_workers_for_the_rest),
+        TEST(a_failed_allocation_gives_503_or_closes_the_connection),
         TEST(a_client_that_leaves_cancels_its_request),
         TEST(stopping_cancels_and_answers_what_is_under_way),
     };
