@@ -98,7 +98,7 @@ const char *column_time_literal(struct arena *arena, const struct field *field, 
     const char *wall =
         phrase(arena, "%.*s %.*s", date_size, text.text, (int)strcspn(clock, "Z"), clock);
     if (field_is_instant(field))
-        return phrase(arena, "CAST('%s+00:00' AS TIMESTAMP(6) WITH TIME ZONE)", wall);
+        return phrase(arena, "CAST('%s+00:00' AS TIMESTAMP WITH TIME ZONE)", wall);
     return phrase(arena, "TIMESTAMP '%s'", wall);
 }
 

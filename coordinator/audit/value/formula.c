@@ -94,9 +94,10 @@ static enum err read_argument(struct aggregate *aggregate, struct parser *parser
     TRY(tokens_path(&aggregate->path, parser->arena, inside, err));
     if (counts_rows && inside.first != inside.end && aggregate->path.count == 0)
         return error_set(err, ERR_INVALID, "row_count takes the name of a table, or nothing");
-    if (counts_rows && !token_is(inside.end - 1, "*"))
+    bool starred = inside.first != inside.end && token_is(inside.end - 1, "*");
+    if (counts_rows && !starred)
         TRY_ALLOC(VEC_PUSH(parser->arena, &aggregate->path, "*"));
-    if (token_is(inside.end - 1, "*") && aggregate->function != AGGREGATE_COUNT)
+    if (starred && aggregate->function != AGGREGATE_COUNT)
         return error_set(err, ERR_INVALID, "%.*s needs a column, not *", (int)name->size,
                          name->start);
     return OK;

@@ -1,0 +1,159 @@
+"""When an audit reads less, and when it must not."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from harness.audits import audit, publish, put_contract, run_job, summary
+from harness.server import Server
+from harness.snapshots import commit, live_files, local_path, write_deletes, write_rows
+from harness.tables import append
+from pyiceberg.types import LongType
+
+CHECKS = [
+    {"not_null": {"name": "null", "column": "id"}},
+    {"accepted_range": {"name": "range", "column": "n", "min": 0}},
+    {"expression_is_true": {"name": "rule", "expression": "n <= id"}},
+    {"sum(n) < 1000": {"name": "sum"}},
+    {"unique": {"name": "unique", "column": "id"}},
+    {"relationships": {"name": "parent", "column": "n", "to": "p.parent", "field": "id"}},
+]
+
+
+def by_name(results, *keys):
+    return {r["name"]: tuple(r[key] for key in keys) for r in results.values()}
+
+
+@pytest.fixture(scope="module")
+def published(shared_server):
+    catalog = shared_server.branch("first")
+    for start in (10, 20, 30):
+        append(catalog, "p.t", id=[start, start + 5], n=[1, 2])
+    append(catalog, "p.parent", id=[1, 2, 3])
+    append(catalog, "p.parent", id=[100])
+    put_contract(shared_server, "first", {"p.t": CHECKS})
+    publish(shared_server, "first")
+    return shared_server
+
+
+def test_an_append_reads_only_what_it_must(published):
+    append(published.branch("append"), "p.t", id=[21, 22], n=[3, 3])
+    results = audit(published, "append")
+    assert by_name(results, "outcome", "evidence", "files_read") == {
+        "null": ("pass", "statistics", 0),
+        "range": ("pass", "statistics", 0),
+        "rule": ("pass", "incremental", 1),
+        "sum": ("pass", "incremental", 1),
+        "unique": ("pass", "incremental", 2),
+        "parent": ("pass", "incremental", 2),
+    }
+    assert results["p.t:sum"]["measured"] == "15"
+    assert 0 < results["p.t:sum"]["bytes_read"] < results["p.t:rule"]["bytes_read"]
+    scanned = by_name(audit(published, "append", scan=True), "evidence", "files_read")
+    assert scanned == dict.fromkeys(scanned, ("scan", 4)) | {"parent": ("scan", 6)}
+
+
+def test_a_new_row_meets_the_old_ones(published):
+    append(published.branch("again"), "p.t", id=[25, 40], n=[1, 4])
+    results = audit(published, "again")
+    assert results["p.t:unique"]["samples"]["rows"] in ([[25, 1], [25, 2]], [[25, 2], [25, 1]])
+    assert results["p.t:parent"]["samples"]["rows"] == [[40, 4]]
+
+
+def test_a_parent_that_loses_a_key_has_every_child_read(published):
+    parent = published.branch("orphans").load_table("p.parent")
+    [file] = [file for file in live_files(parent) if file.record_count == 3]
+    commit(parent, "append", [write_deletes(file, [0])])
+    assert by_name(audit(published, "orphans"), "measured", "evidence") == {"parent": ("3", "scan")}
+
+
+def test_a_scan_finds_what_false_statistics_hide(published):
+    table = published.branch("liar").load_table("p.t")
+    [file] = write_rows(table, [{"id": None, "n": 1}, {"id": 50, "n": 1}])
+    file.null_value_counts[table.schema().find_field("id").field_id] = 0
+    commit(table, "append", [file])
+    assert summary(audit(published, "liar")["p.t:null"]) == ("pass", "0")
+    assert summary(audit(published, "liar", scan=True)["p.t:null"]) == ("fail", "1")
+    put_contract(published, "liar", {"p.t": {"scan": "always", "checks": CHECKS}})
+    assert by_name(audit(published, "liar"), "outcome", "evidence")["null"] == ("fail", "scan")
+
+
+@pytest.mark.parametrize("damage", ["missing", "truncated"])
+def test_statistics_do_not_vouch_for_a_damaged_file(published, damage):
+    table = published.branch(damage).load_table("p.t")
+    [file] = write_rows(table, [{"id": 60, "n": 1}])
+    commit(table, "append", [file])
+    path = Path(local_path(file))
+    whole = path.read_bytes()
+    path.unlink() if damage == "missing" else path.write_bytes(whole[:-20])
+    for result in audit(published, damage).values():
+        assert result["outcome"] == "error" and path.name in result["message"], result
+    path.write_bytes(whole)
+    assert {result["outcome"] for result in audit(published, damage).values()} == {"pass"}
+
+
+def test_a_column_that_changes_its_meaning_never_passes_silently(published):
+    table = published.branch("rename").load_table("p.t")
+    table.update_schema().rename_column("n", "m").commit()
+    outcomes = by_name(audit(published, "rename"), "outcome")
+    assert [name for name in outcomes if outcomes[name] == ("pass",)] == ["null", "unique"]
+    assert "no column 'n'" in audit(published, "rename")["p.t:range"]["message"]
+
+    table.update_schema().add_column("n", LongType()).commit()
+    for _ in ("judged", "reused"):
+        result = audit(published, "rename")["p.t:range"]
+        assert result["outcome"] == "warn" and "another field" in result["message"]
+
+
+def test_a_contract_needs_its_tables(published):
+    published.branch("drop").drop_table("p.parent")
+    [result] = audit(published, "drop").values()
+    assert result["outcome"] == "error" and "'p.parent' does not exist" in result["message"]
+
+
+def test_a_changed_table_without_checks_is_listed(published):
+    catalog = published.branch("unchecked")
+    append(catalog, "p.other", id=[1])
+    append(catalog, "p.parent", id=[4])
+    catalog.load_table("p.t").transaction().set_properties(note="x").commit_transaction()
+    report = run_job(published, "unchecked", dry_run=True)["result"]["audit"]
+    assert [table["table"] for table in report["tables"] if table["unchecked"]] == ["p.other"]
+    assert [check["id"] for check in report["checks"]] == ["p.t:parent"]
+
+
+def test_a_breaking_change_fails_a_schema_check(shared_server):
+    append(
+        shared_server.branch("shape"), "s.t", id=[1], note=["x"], place=[{"zip": 1, "city": "y"}]
+    )
+    put_contract(shared_server, "shape", {"s.t": ["schema"]})
+    publish(shared_server, "shape")
+    table = shared_server.branch("reshape").load_table("s.t")
+    table.update_schema().add_column("more", LongType()).commit()
+    assert summary(audit(shared_server, "reshape")["s.t:schema"]) == ("pass", "0")
+    table.update_schema().delete_column("place.zip").rename_column("note", "remark").commit()
+    result = audit(shared_server, "reshape")["s.t:schema"]
+    assert summary(result) == ("fail", "2") and "'place.zip' was dropped" in result["message"]
+
+
+def test_one_child_serves_an_audit_and_none_starts_when_statistics_decide(tmp_path):
+    [duckdb] = Path(sys.prefix).glob("lib/*/site-packages/duckdb_cli/duckdb")
+    starts, wrapper = tmp_path / "starts", tmp_path / "duckdb"
+    wrapper.write_text(f'#!/bin/sh\necho >> "{starts}"\nexec "{duckdb}" "$@"\n')
+    wrapper.chmod(0o755)
+
+    def children(server, branch):
+        starts.write_text("")
+        assert audit(server, branch)
+        return len(starts.read_text())
+
+    with Server(tmp_path / "weir", env={"WEIR_DUCKDB": os.fspath(wrapper)}) as server:
+        catalog = server.branch("work")
+        append(catalog, "p.t", id=[1, 2, 2], n=[1, 2, 7])
+        append(catalog, "p.parent", id=[1])
+        proved = [*CHECKS[:2], "row_count > 2", "count(*) where id is null = 0"]
+        put_contract(server, "work", {"p.t": proved})
+        assert children(server, "work") == 0
+        put_contract(server, "work", {"p.t": [*CHECKS, {"sql": "select * from p.parent"}]})
+        assert children(server, "work") == 1
+        assert children(server, "work") == 0

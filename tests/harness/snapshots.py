@@ -1,0 +1,128 @@
+"""Commits that PyIceberg has no call for: compactions, position deletes, files without statistics."""
+
+import uuid
+from collections import defaultdict
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyiceberg.io.pyarrow import _dataframe_to_data_files
+from pyiceberg.manifest import (
+    DataFile,
+    DataFileContent,
+    FileFormat,
+    ManifestContent,
+    ManifestEntry,
+    ManifestEntryStatus,
+    ManifestWriterV2,
+    write_manifest_list,
+)
+from pyiceberg.table.snapshots import Operation, Snapshot, Summary
+from pyiceberg.table.update import AddSnapshotUpdate, SetSnapshotRefUpdate
+
+DELETE_PATH_ID, DELETE_POSITION_ID = 2147483546, 2147483545
+DELETE_SCHEMA = pa.schema(
+    [
+        pa.field("file_path", pa.string(), False, {"PARQUET:field_id": str(DELETE_PATH_ID)}),
+        pa.field("pos", pa.int64(), False, {"PARQUET:field_id": str(DELETE_POSITION_ID)}),
+    ]
+)
+
+
+class DeleteManifestWriter(ManifestWriterV2):
+    def content(self):
+        return ManifestContent.DELETES
+
+    @property
+    def _meta(self):
+        return super()._meta | {"content": "deletes"}
+
+
+def local_path(file):
+    return file.file_path.removeprefix("file://").removeprefix("file:")
+
+
+def live_entries(table):
+    snapshot = table.current_snapshot()
+    manifests = snapshot.manifests(table.io) if snapshot else []
+    return [entry for manifest in manifests for entry in manifest.fetch_manifest_entry(table.io)]
+
+
+def live_files(table, content=DataFileContent.DATA):
+    return [entry.data_file for entry in live_entries(table) if entry.data_file.content == content]
+
+
+def write_rows(table, rows):
+    """Data files for an Arrow table or a list of dicts; commit() adds them."""
+    if isinstance(rows, list):
+        rows = pa.Table.from_pylist(rows, table.schema().as_arrow())
+    files = list(_dataframe_to_data_files(table.metadata, rows, table.io)) if len(rows) else []
+    for file in files:
+        file.spec_id = table.spec().spec_id
+    return files
+
+
+def write_deletes(data, positions):
+    """A file of position deletes for one data file."""
+    path = f"{local_path(data)}.{uuid.uuid4().hex}.deletes"
+    rows = {"file_path": [data.file_path] * len(positions), "pos": sorted(positions)}
+    with open(path, "wb") as out:
+        pq.write_table(pa.table(rows, DELETE_SCHEMA), out)
+        size = out.tell()
+    file = DataFile.from_args(
+        content=DataFileContent.POSITION_DELETES,
+        file_path=f"file://{path}",
+        file_format=FileFormat.PARQUET,
+        partition=data.partition,
+        record_count=len(positions),
+        file_size_in_bytes=size,
+        lower_bounds={DELETE_PATH_ID: data.file_path.encode()},
+        upper_bounds={DELETE_PATH_ID: data.file_path.encode()},
+    )
+    file.spec_id = data.spec_id
+    return file
+
+
+def new_metadata_file(table):
+    return table.io.new_output(f"{table.location()}/metadata/{uuid.uuid4()}.avro")
+
+
+def write_manifests(table, snapshot_id, entries):
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[entry.data_file.content == DataFileContent.DATA, entry.data_file.spec_id].append(
+            entry
+        )
+    for (is_data, spec_id), group in groups.items():
+        kind = ManifestWriterV2 if is_data else DeleteManifestWriter
+        output = new_metadata_file(table)
+        with kind(table.specs()[spec_id], table.schema(), output, snapshot_id, "null") as writer:
+            for entry in group:
+                (writer.existing if entry.sequence_number is not None else writer.add)(entry)
+        yield writer.to_manifest_file()
+
+
+def commit(table, operation, add=(), remove=()):
+    """One snapshot with these files more and those fewer, whatever `operation` says of it."""
+    gone = {file.file_path for file in remove}
+    entries = [entry for entry in live_entries(table) if entry.data_file.file_path not in gone]
+    entries += [ManifestEntry.from_args(status=ManifestEntryStatus.ADDED, data_file=f) for f in add]
+    snapshot_id, parent_id = table.metadata.new_snapshot_id(), table.metadata.current_snapshot_id
+    number = table.metadata.next_sequence_number()
+    output = new_metadata_file(table)
+    with write_manifest_list(2, output, snapshot_id, parent_id, number, "null") as writer:
+        writer.add_manifests(list(write_manifests(table, snapshot_id, entries)))
+    snapshot = Snapshot(
+        snapshot_id=snapshot_id,
+        parent_snapshot_id=parent_id,
+        sequence_number=number,
+        manifest_list=output.location,
+        summary=Summary(Operation(operation)),
+        schema_id=table.schema().schema_id,
+    )
+    move = SetSnapshotRefUpdate(ref_name="main", type="branch", snapshot_id=snapshot_id)
+    table._do_commit((AddSnapshotUpdate(snapshot=snapshot), move), ())
+
+
+def compact(table):
+    old = [entry.data_file for entry in live_entries(table)]
+    commit(table, "replace", write_rows(table, table.scan().to_arrow()), old)
