@@ -1,0 +1,107 @@
+"""weir-server backup, restore, fsck, rotate-key and recover-admin."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from harness.tables import append, column
+
+
+def restore_in_place(server, backup):
+    server.stop()
+    shutil.rmtree(server.folder / "store")
+    for name in "signing.key", "signing.pub", "weir.yaml":
+        (server.folder / name).unlink()
+    server.tool("restore", backup, server.folder)
+    assert "No faults" in server.tool("fsck", server.folder).stdout
+    server.start()
+
+
+def verify(server, *flags, status=0):
+    return server.weir("verify", "--trust", server.folder / "signing.pub", *flags, status=status)
+
+
+def test_a_backup_under_load_holds_all_that_was_acknowledged(server, tmp_path):
+    append(server.catalog(), "sales.fact", id=[1, 2])
+    acknowledged, busy, done = [], Event(), Event()
+
+    def write():
+        while not done.is_set():
+            name = f"n{len(acknowledged)}"
+            server.request("POST", "/iceberg/v1/main/namespaces", 200, json={"namespace": [name]})
+            acknowledged.append((name,))
+            busy.set()
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        busy.wait(60)
+        before = list(acknowledged)
+        try:
+            server.tool("backup", server.folder, tmp_path / "backup")
+        finally:
+            done.set()
+        writer.result()
+
+    subprocess.run(
+        ["b2sum", "--check", "--quiet", "checksums"], cwd=tmp_path / "backup", check=True
+    )
+    assert (tmp_path / "backup").stat().st_mode & 0o777 == 0o700
+    restore_in_place(server, tmp_path / "backup")
+    assert set(before) <= set(server.catalog().list_namespaces())
+    append(server.catalog(), "sales.fact", id=[3])
+    assert column(server.catalog(), "sales.fact", "id") == [1, 2, 3]
+    assert "restore-backup" in verify(server).stdout
+
+
+def test_since_shows_what_a_restore_lost(server, tmp_path):
+    server.catalog().create_namespace("kept")
+    kept = server.head()
+    server.tool("backup", server.folder, tmp_path / "backup")
+    server.catalog().create_namespace("lost")
+    lost = server.head()
+    verify(server, "--since", lost)
+    restore_in_place(server, tmp_path / "backup")
+    verify(server, "--since", kept[:8].upper())
+    assert "rewritten or cut short" in verify(server, "--since", lost, status=8).stderr
+    assert "hex digits" in verify(server, "--since", "main", status=2).stderr
+
+
+def test_nothing_is_overwritten_and_damage_is_refused(server, tmp_path):
+    backup, fresh = tmp_path / "backup", tmp_path / "fresh"
+    server.tool("backup", server.folder, backup)
+    assert "No faults" in server.tool("fsck", backup).stdout
+    assert "overwrites nothing" in server.tool("backup", server.folder, backup, status=None).stderr
+    assert "overwrites nothing" in server.tool("restore", backup, server.folder, status=None).stderr
+    assert "holds no catalog" in server.tool("backup", tmp_path, fresh, status=2).stderr
+
+    store = backup / "store" / "data.mdb"
+    store.write_bytes(store.read_bytes()[:-1] + b"\x55")
+    assert "data.mdb has changed" in server.tool("restore", backup, fresh, status=8).stderr
+    (backup / "checksums").unlink()
+    assert "not a whole backup" in server.tool("restore", backup, fresh, status=2).stderr
+    assert not fresh.exists()
+
+
+def test_a_store_of_an_unknown_version_is_left_untouched(server):
+    server.stop()
+    (server.folder / "store" / "format").write_text("weir store 2\n")
+    before = {file: file.read_bytes() for file in (server.folder / "store").iterdir()}
+    for command in "run", "fsck", "rotate-key", "recover-admin":
+        done = server.tool(command, server.folder, status=None)
+        assert done.returncode != 0
+        assert "format version" in done.stderr
+    assert before == {file: file.read_bytes() for file in (server.folder / "store").iterdir()}
+
+
+def test_recovering_the_admin_ends_old_tokens_and_is_on_record(server):
+    for command in "fsck", "rotate-key", "recover-admin":
+        assert "in use" in server.tool(command, server.folder, status=1).stderr
+    server.stop()
+    server.tool("recover-admin", server.folder)
+    server.start()
+    server.request("GET", "/weir/v1/users", 401)
+    server.token = (server.folder / "admin.token").read_text().strip()
+    server.request("GET", "/weir/v1/users", 200)
+    assert "Give admin a new admin token" in server.weir("log").stdout
+    assert "recover-admin" in verify(server).stdout
