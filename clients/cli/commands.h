@@ -14,6 +14,7 @@
     TABLE(query_commands, "Read")                                                                  \
     TABLE(tag_commands, "Read")                                                                    \
     TABLE(policy_commands, "Govern")                                                               \
+    TABLE(proof_commands, "Govern")                                                                \
     TABLE(user_commands, "Govern")
 
 #define DECLARE_TABLE(name, heading) extern const struct command name[];

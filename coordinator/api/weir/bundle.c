@@ -13,7 +13,11 @@ enum err weir_get_bundle(struct request *request, struct error *err)
     bool old_files = true;
 
     TRY(request_query_bool(&old_files, request, "old_files", err));
-    TRY(input_view(&view, &subject, request, request_query(request, "ref"), err));
+    enum err found = input_view(&view, &subject, request, request_query(request, "ref"), err);
+    /* Damage to the head itself is a finding, like damage further back. */
+    if (found == ERR_CORRUPT)
+        found = err->code = ERR_VERIFY;
+    TRY(found);
     struct bundle_request wanted = {
         .subject = &subject,
         .staged = access_sees_staged(&request->caller),

@@ -1,0 +1,144 @@
+/* `weir export` and `weir verify`. Verification runs here, and takes nothing on the server's word.
+ */
+#include "base/file.h"
+#include "clients/cli/commands.h"
+#include "vcs/proof/verify.h"
+#include "vcs/rev.h"
+
+#include <strings.h>
+
+#define NO_OLD_FILES                                                                               \
+    {.name = "no-old-files", .help = "Leave out the metadata files of earlier commits"}
+
+static enum err download(struct slice *bundle, struct cli *cli, struct error *err)
+{
+    const char *old_files = cli_flag(cli, "no-old-files") ? "false" : NULL;
+
+    return cli_download(
+        bundle, cli,
+        cli_path(cli, "/weir/v1/bundle?ref=%s&old_files=%s", cli_ref_argument(cli, 0), old_files),
+        err);
+}
+
+static enum err export_bundle(struct cli *cli, struct error *err)
+{
+    const char *file = cli_flag(cli, "output");
+    struct slice bundle;
+
+    TRY(download(&bundle, cli, err));
+    TRY(file_replace(file, bundle, 0644, err));
+    page_line(&cli->out, PLAIN, "Wrote the history of %s to %s (%s).", cli_ref_argument(cli, 0),
+              file, words_bytes((int64_t)bundle.size).text);
+    return cli_set_document(cli,
+                            json_pack("{so so sI}", "ref", json_text(cli_ref_argument(cli, 0)),
+                                      "file", json_text(file), "bytes", (json_int_t)bundle.size),
+                            err);
+}
+
+/* A sound bundle of something else proves nothing about what was asked for. */
+static enum err check_subject(const struct verification *found, struct cli *cli, struct error *err)
+{
+    const char *asked = cli_ref_argument(cli, 0);
+    struct oid_text commit = oid_hex(&found->commit);
+    struct rev rev;
+
+    TRY(rev_parse(&rev, cli->arena, asked, err));
+    if (*rev.steps || (rev.hash ? strncasecmp(commit.text, rev.hash, strlen(rev.hash)) == 0
+                                : found->ref && strcasecmp(found->ref, rev.name) == 0))
+        return OK;
+    return error_set(err, ERR_VERIFY, "the server sent the history of commit %s, which is not %s",
+                     oid_short(&found->commit).text, asked);
+}
+
+static struct words counted(size_t count, const char *noun)
+{
+    return words_count((int64_t)count, noun);
+}
+
+static void print_verification(struct page *page, const struct verification *found,
+                               const json_t *document)
+{
+    page_put(page, BOLD_GREEN, "Verified");
+    page_line(page, PLAIN, " %s%scommit %s", found->ref ? found->ref : "", found->ref ? " at " : "",
+              oid_hex(&found->commit).text);
+    page_line(page, PLAIN, "  %s, %s and %s", counted(found->commits, "signed commit").text,
+              counted(found->moves, "signed move").text,
+              counted(found->files, "metadata file").text);
+    page_line(page, PLAIN, "  %s within policy: %s, %s, %s",
+              counted(found->publishes, "receipt").text,
+              counted(found->results, "check result").text,
+              counted(found->approvals, "approval").text, counted(found->waivers, "waiver").text);
+    page_line(page, DIM, "  exported %s UTC, under the key %s",
+              words_time(words_at(document, "exported")).text,
+              public_key_format(&found->newest_key).text);
+    if (found->omitted_files > 0) {
+        page_put(page, YELLOW, "note:");
+        page_line(page, PLAIN, " the server left out %s of earlier or staged commits",
+                  counted(found->omitted_files, "metadata file").text);
+    }
+    VEC_EACH(note, &found->notes) {
+        page_put(page, YELLOW, "note:");
+        page_line(page, PLAIN, " %s", *note);
+    }
+}
+
+static enum err verify(struct cli *cli, struct error *err)
+{
+    const char *file = cli_flag(cli, "bundle");
+    struct verify_request request = {.since = cli_flag(cli, "since")};
+    struct verification found;
+
+    if (file && (cli_argument(cli, 0) || cli_flag(cli, "no-old-files")))
+        return cli_usage_error(cli, err,
+                               "--bundle is verified as it is: give no REF and no --no-old-files");
+    TRY(public_key_load(&request.trusted, cli_flag(cli, "trust"), err));
+    TRY(file ? file_map(&request.bundle, cli->arena, file, err)
+             : download(&request.bundle, cli, err));
+    TRY(verify_bundle(&found, cli->arena, &request, err));
+    if (!file)
+        TRY(check_subject(&found, cli, err));
+    TRY(cli_set_document(cli, verification_json(&found), err));
+    print_verification(&cli->out, &found, cli->document);
+    return OK;
+}
+
+const struct command proof_commands[] = {
+    {
+        .name = "export",
+        .arguments = "[REF]",
+        .summary = "Save the signed history as a bundle, to verify offline",
+        .details =
+            "A bundle holds REF's commits, the history of every protected ref, the receipts\n"
+            "and the metadata files. It holds no rows.",
+        .examples = "weir export main -o main.bundle",
+        .flags = FLAGS({.name = "output",
+                        .letter = 'o',
+                        .value = "FILE",
+                        .help = "Where to write it",
+                        .required = true},
+                       NO_OLD_FILES),
+        .run = export_bundle,
+    },
+    {
+        .name = "verify",
+        .arguments = "[REF]",
+        .summary = "Check the history's hashes, signatures, audits and approvals",
+        .details =
+            "Exits 8, naming the commit, if anything was altered or a receipt does not satisfy\n"
+            "the policy that was in force. With --bundle it needs no server.",
+        .examples = "weir verify main --trust signing.pub\n"
+                    "weir verify --bundle main.bundle --trust signing.pub --since 3f9a6c01d2e4",
+        .flags = FLAGS(
+            {.name = "trust",
+             .value = "KEYFILE",
+             .help = "The catalog's public key, signing.pub",
+             .required = true},
+            {.name = "bundle", .value = "FILE", .help = "Verify this file from `weir export`"},
+            {.name = "since",
+             .value = "COMMIT",
+             .help = "Fail unless this commit is still in the history"},
+            NO_OLD_FILES),
+        .run = verify,
+    },
+    {0},
+};
