@@ -25,7 +25,7 @@ install: compile-release
 demo: venv compile-release
 	@PATH="$(CURDIR)/build/release/bin:$(CURDIR)/$(VENV)/bin:$$PATH" python docs/examples/demo.py build/demo
 
-check: check-dev
+check: venv check-dev
 
 test: venv check-dev check-asan check-tsan
 	$(PYTEST) -n $(JOBS) --dist loadfile -m "not engines"

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "coordinator/api/iceberg/address.h"
 #include "coordinator/api/iceberg/handlers.h"
+#include "coordinator/audit/engine/engines.h"
 #include "coordinator/catalog/tables.h"
 
 enum err reply_metadata(struct request *request, const char *file, struct slice text,
@@ -64,14 +65,20 @@ enum err reply_loaded(struct request *request, struct draft *view, const char *n
     return reply_metadata(request, content.location, text, err);
 }
 
-static enum err find_table(struct content *table, struct address *address, struct request *request,
+static enum err find_table(struct content *table, const struct address *address, struct request *request,
                            struct error *err)
 {
     struct draft *view;
 
-    TRY(address_in_path(address, request, err));
     TRY(address_view(&view, request, address, err));
     return catalog_find(table, view, address->name, CONTENT_TABLE, err);
+}
+
+static enum err reply_loan(struct request *request, const struct table_metadata *lent, struct error *err)
+{
+    TRY_ALLOC(arena_defer(request->arena, metadata_release, (void *)lent));
+    TRY(table_for_engines(&lent, request->arena, err));
+    return reply_metadata(request, lent->file, lent->text, err);
 }
 
 enum err iceberg_load_table(struct request *request, struct error *err)
@@ -79,7 +86,11 @@ enum err iceberg_load_table(struct request *request, struct error *err)
     const char *known = request_header(request, "If-None-Match");
     struct address address;
     struct content table;
+    const struct table_metadata *lent;
 
+    TRY(address_in_path(&address, request, err));
+    if (engines_find_loan(&lent, request->services->engines, address.name))
+        return reply_loan(request, lent, err);
     TRY(find_table(&table, &address, request, err));
     if (known && strstr(known, etag_of(&table).text)) {
         TRY(reply_header(request, "ETag", etag_of(&table).text, err));
@@ -116,6 +127,7 @@ enum err iceberg_report_metrics(struct request *request, struct error *err)
     TRY(request_json(&report, request, err));
     TRY(json_get_text(&type, report, "report-type", JSON_REQUIRED, err));
     TRY(json_get_object(&metrics, report, "metrics", JSON_REQUIRED, err));
+    TRY(address_in_path(&address, request, err));
     TRY(find_table(&table, &address, request, err));
     TRY(json_write(&text, metrics, err));
     log_event(LOG_DEBUG, "engine_report", "type", type, "ref", address.rev, "table",

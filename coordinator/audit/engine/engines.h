@@ -29,6 +29,7 @@ struct engine_settings {
 };
 
 struct engines;
+struct table_metadata;
 
 /* Borrows `blobs` and the texts in `settings`. Starts nothing, so a missing DuckDB is an error only
  * for the first query. */
@@ -38,3 +39,7 @@ void engines_close(struct engines *engines);
 
 /* The engine for work that reads these tables (base/name.h): Trino if any of them is Trino's. */
 enum engine_kind engines_choose(const struct engines *engines, const text_list *tables);
+
+/* Whether `name` is that of a table state which a running audit has lent to Trino. If so, the caller
+ * must metadata_release() it. Knowing such a name is the permission to load it. */
+bool engines_find_loan(const struct table_metadata **metadata, struct engines *engines, const char *name);

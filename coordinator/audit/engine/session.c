@@ -7,6 +7,7 @@
 #include "coordinator/audit/engine/duckdb/child.h"
 #include "coordinator/audit/engine/internal.h"
 #include "coordinator/audit/engine/scan/scan.h"
+#include "coordinator/audit/engine/trino/trino.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -36,8 +37,10 @@ enum err engine_session_open(struct engine_session **session, struct arena *aren
 
 void engine_session_close(struct engine_session *session)
 {
-    if (session)
-        duckdb_close(session->duckdb);
+    if (!session)
+ return;
+ duckdb_close(session->duckdb);
+ trino_close(session);
 }
 
 enum err session_check(struct engine_session *session, struct error *err)
@@ -120,25 +123,6 @@ enum err engine_relation(const char **relation, struct engine_session *session,
     return OK;
 }
 
-static int64_t field_bytes(const struct table_file *file, const struct field *field)
-{
-    const struct column_stats *stats = file_column(file, field->id);
-    int64_t bytes = stats && stats->size > 0 && stats->size <= file->size ? stats->size : 0;
-
-    for (size_t i = 0; i < field->type.field_count; i++)
-        bytes += field_bytes(file, &field->type.fields[i]);
-    return bytes;
-}
-
-int64_t file_bytes_of(const struct table_file *file, const field_list *columns)
-{
-    int64_t bytes = 0;
-
-    VEC_EACH(column, columns)
-        bytes += field_bytes(file, *column);
-    return bytes || !columns->count ? bytes : file->size;
-}
-
 enum err engine_query(struct engine_result *result, struct engine_session *session, const char *sql,
                       size_t most_rows, struct error *err)
 {
@@ -152,6 +136,6 @@ enum err engine_query(struct engine_result *result, struct engine_session *sessi
             TRY_ALLOC(VEC_PUSH(&scratch, &named, *relation));
     }
     if (session->options.kind == ENGINE_TRINO)
-        return error_set(err, ERR_UNSUPPORTED, "this build cannot run audits on Trino");
+        return trino_query(result, session, &named, sql, most_rows, err);
     return scan_query(result, session, &named, sql, most_rows, err);
 }

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "coordinator/audit/engine/duckdb/program.h"
 #include "coordinator/audit/engine/sql.h"
+#include "storage/iceberg/manifest/manifest.h"
 #include "storage/iceberg/metadata.h"
 
 #include <sys/stat.h>
@@ -36,11 +37,12 @@ int lake_teardown(void **state)
 
 struct table_file *lake_add(struct lake *lake, enum file_content content, const char *name, int64_t rows, const char *select, const char *ids)
 {
-    struct table_file *file = arena_new(&lake->arena, struct table_file);
+    static const struct manifest unpartitioned = {.layout.unpartitioned = true};
+ struct table_file *file = arena_new(&lake->arena, struct table_file);
     file_list *list = content == FILE_DATA ? &lake->files.data : &lake->files.deletes;
 
     *file = (struct table_file){
-        .content = content, .path = arena_printf(&lake->arena, "%s/%s", lake->folder, name), .format = "PARQUET",
+        .content = content, .path = arena_printf(&lake->arena, "%s/%s", lake->folder, name), .format = "PARQUET", .manifest = &unpartitioned,
         .record_count = rows, .partition_key = slice_text(""), .content_offset = FILE_UNKNOWN, .content_size = FILE_UNKNOWN,
         .sequence_number = (int64_t)(lake->files.data.count + lake->files.deletes.count) + 1,
     };

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "coordinator/audit/engine/scan/vector.h"
+#include "storage/iceberg/manifest/manifest.h"
 #include "tests/unit/engine/lake.h"
 
 #include <unistd.h>
@@ -40,7 +41,10 @@ static void reads_by_field_id(void **state)
 
 static void place(struct lake *lake, struct table_file *file, int32_t field_id, struct slice value)
 {
-    file->spec_id = 1;
+    static const struct manifest partitioned;
+
+ file->manifest = &partitioned;
+ file->spec_id = 1;
     file->partition_key = value.data ? value : slice_text("null");
     assert_true(VEC_PUSH(&lake->arena, &file->partition, (struct partition_value){field_id, value, value}));
 }

@@ -32,6 +32,14 @@ static int64_t partition_number(const struct table_file *file)
     return number;
 }
 
+/* Position deletes that name just one file apply to it whatever their partition. */
+static bool names_one_file(const struct table_file *file)
+{
+    struct path_range named = file_named_paths(file);
+
+    return file->content == FILE_POSITION_DELETES && named.lower.data && slice_equal(named.lower, named.upper);
+}
+
 /* Rows of any kind of file, with its sequence number `seq` and partition `part`, and for a data
  * file its index `file`. DuckDB drops what the query does not use. */
 static enum err add_files(struct writer *writer, const source_list *sources,
@@ -49,7 +57,7 @@ static enum err add_files(struct writer *writer, const source_list *sources,
 
         files[i] = file->content == FILE_DATA ? sources->items[i] - writer->table->data : 0;
         sequences[i] = file->sequence_number;
-        partitions[i] = has_deletes ? partition_number(file) : 0;
+        partitions[i] = has_deletes && !names_one_file(file) ? partition_number(file) : 0;
     }
     const struct file_column columns[] = {
         {"file", files}, {"seq", sequences}, {"part", partitions}};
@@ -97,7 +105,7 @@ static enum err add_position_join(struct writer *writer, struct error *err)
                    (*data)->file->sequence_number, partition_number((*data)->file));
     }
     buf_printf(out,
-               ") AS named(path, file, seq, part) ON c%d = path AND deletes.part = named.part AND "
+               ") AS named(path, file, seq, part) ON c%d = path AND deletes.part IN (0, named.part) AND "
                "deletes.seq >= named.seq",
                FIELD_DELETE_PATH);
     buf_add_text(out, ") AS p ON p.file = d.file AND p.pos = d.pos");

@@ -1,28 +1,20 @@
 #include "coordinator/audit/engine/scan/source.h"
 
 #include "base/file.h"
-#include "base/name.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "coordinator/audit/engine/duckdb/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 /* A Parquet file ends with its footer, the footer's length and a magic number. */
-enum { TRAILER_BYTES = 8, FOOTER_GUESS_BYTES = 32 << 10, REQUESTS_AT_ONCE = 16 };
+enum { TRAILER_BYTES = 8, FOOTER_GUESS_BYTES = 32 << 10 };
 
 enum err source_blame(const struct source *source, struct error *err)
 {
-    ARENA(scratch);
-
-    if (err->code == ERR_CANCELLED || err->code == ERR_DEADLINE || err->code == ERR_MEMORY)
-        return err->code;
-    return error_wrap(err, "%s file '%s' of '%s'",
-                      source->file->content == FILE_DATA ? "data" : "delete", source->file->path,
-                      name_written(&scratch, source->table->name));
+    return file_blame(source->file, source->table, err);
 }
 
 static enum err locate(struct source *source, const char **path, struct engine_session *session,
@@ -69,22 +61,10 @@ void source_want(struct source *source, const struct layout_node *column)
 
 static enum err check_size(struct source *source, struct blobs *blobs, struct error *err)
 {
-    struct blob_info info;
-    ARENA(scratch);
-    enum err code = blob_stat(&info, &scratch, blobs, source->file->path, err);
-
-    if (code == ERR_NO_FILE)
-        return error_set(err, ERR_NO_FILE, "the file is missing");
-    TRY(code);
-    if (info.size != source->file->size)
-        return error_set(err, ERR_CORRUPT,
-                         "the file is %s: it has %" PRId64 " bytes, and its manifest says %" PRId64,
-                         info.size < source->file->size ? "truncated" : "too long", info.size,
-                         source->file->size);
-    if (info.size < TRAILER_BYTES)
+    TRY(file_verify(&source->stored.modified_us, blobs, source->file, err));
+    if (source->file->size < TRAILER_BYTES)
         return error_set(err, ERR_CORRUPT, "the file is too short to be Parquet");
-    source->stored.size = info.size;
-    source->stored.modified_us = info.modified_us;
+    source->stored.size = source->file->size;
     return OK;
 }
 

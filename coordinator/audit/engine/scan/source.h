@@ -27,7 +27,6 @@ typedef VEC(struct source *) source_list;
 /* Lets the child read the file. */
 enum err source_grant(struct source *source, struct engine_session *session, struct error *err)
     MUST_CHECK;
-/* Puts the file's kind, location and table before the message. */
 enum err source_blame(const struct source *source, struct error *err);
 /* Notes that a query will read this column of the file. */
 void source_want(struct source *source, const struct layout_node *column);
