@@ -65,8 +65,8 @@ enum err reply_loaded(struct request *request, struct draft *view, const char *n
     return reply_metadata(request, content.location, text, err);
 }
 
-static enum err find_table(struct content *table, const struct address *address, struct request *request,
-                           struct error *err)
+static enum err find_table(struct content *table, const struct address *address,
+                           struct request *request, struct error *err)
 {
     struct draft *view;
 
@@ -74,7 +74,8 @@ static enum err find_table(struct content *table, const struct address *address,
     return catalog_find(table, view, address->name, CONTENT_TABLE, err);
 }
 
-static enum err reply_loan(struct request *request, const struct table_metadata *lent, struct error *err)
+static enum err reply_loan(struct request *request, const struct table_metadata *lent,
+                           struct error *err)
 {
     TRY_ALLOC(arena_defer(request->arena, metadata_release, (void *)lent));
     TRY(table_for_engines(&lent, request->arena, err));

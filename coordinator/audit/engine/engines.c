@@ -62,8 +62,8 @@ static enum err prepare(struct engines *engines, struct error *err)
     if (!settings->trino.url && (settings->kind == ENGINE_TRINO || settings->trino.tables.count))
         return error_set(err, ERR_INVALID, "Trino is to run audits, but its `url` is not set");
     if (settings->trino.url)
- TRY(http_client_open(&engines->http, NULL, err));
- TRY(make_empty_folder(&engines->work_folder, engines, "weir-work", err));
+        TRY(http_client_open(&engines->http, NULL, err));
+    TRY(make_empty_folder(&engines->work_folder, engines, "weir-work", err));
     TRY(make_empty_folder(&cache_folder, engines, "weir-cache", err));
     return file_cache_open(&engines->cache, &engines->arena, engines->blobs, cache_folder,
                            settings->cache_bytes, err);
@@ -92,7 +92,7 @@ void engines_close(struct engines *engines)
     if (!engines)
         return;
     http_client_close(engines->http);
- arena_free(&engines->arena);
+    arena_free(&engines->arena);
     pthread_cond_destroy(&engines->place_freed);
     pthread_mutex_destroy(&engines->mutex);
     mem_free(engines);

@@ -22,7 +22,8 @@ int64_t file_bytes_of(const struct table_file *file, const field_list *columns)
     return bytes || !columns->count ? bytes : file->size;
 }
 
-enum err file_verify(int64_t *modified_us, struct blobs *blobs, const struct table_file *file, struct error *err)
+enum err file_verify(int64_t *modified_us, struct blobs *blobs, const struct table_file *file,
+                     struct error *err)
 {
     struct blob_info info;
     ARENA(scratch);
@@ -32,17 +33,20 @@ enum err file_verify(int64_t *modified_us, struct blobs *blobs, const struct tab
         return error_set(err, ERR_NO_FILE, "the file is missing");
     TRY(code);
     if (info.size != file->size)
-        return error_set(err, ERR_CORRUPT, "the file is %s: it has %" PRId64 " bytes, and its manifest says %" PRId64,
+        return error_set(err, ERR_CORRUPT,
+                         "the file is %s: it has %" PRId64 " bytes, and its manifest says %" PRId64,
                          info.size < file->size ? "truncated" : "too long", info.size, file->size);
     *modified_us = info.modified_us;
     return OK;
 }
 
-enum err file_blame(const struct table_file *file, const struct engine_table *table, struct error *err)
+enum err file_blame(const struct table_file *file, const struct engine_table *table,
+                    struct error *err)
 {
     ARENA(scratch);
 
     if (err->code == ERR_CANCELLED || err->code == ERR_DEADLINE || err->code == ERR_MEMORY)
         return err->code;
-    return error_wrap(err, "%s file '%s' of '%s'", file->content == FILE_DATA ? "data" : "delete", file->path, name_written(&scratch, table->name));
+    return error_wrap(err, "%s file '%s' of '%s'", file->content == FILE_DATA ? "data" : "delete",
+                      file->path, name_written(&scratch, table->name));
 }

@@ -16,7 +16,7 @@ struct engines {
     struct blobs *blobs;
     struct file_cache *cache;
     struct http_client *http; /* NULL without Trino */
-    const char *work_folder; /* absolute; each session makes its own below it */
+    const char *work_folder;  /* absolute; each session makes its own below it */
 
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t place_freed;
@@ -34,7 +34,7 @@ struct engine_table {
     const struct table_metadata *metadata;
     const struct live_files *files;
     struct table_scan *scan; /* made when DuckDB first reads it */
-    struct loan *loan; /* made when Trino does */
+    struct loan *loan;       /* made when Trino does */
 };
 
 typedef VEC(size_t) index_list;
@@ -69,6 +69,8 @@ enum err session_check(struct engine_session *session, struct error *err) MUST_C
 /* The stored size of `columns` in a file, or its whole size if the manifest does not say. */
 int64_t file_bytes_of(const struct table_file *file, const field_list *columns);
 /* Fails unless the file is in a warehouse, with the size that its manifest gives. */
-enum err file_verify(int64_t *modified_us, struct blobs *blobs, const struct table_file *file, struct error *err) MUST_CHECK;
+enum err file_verify(int64_t *modified_us, struct blobs *blobs, const struct table_file *file,
+                     struct error *err) MUST_CHECK;
 /* Puts the file's kind, location and table before the message. */
-enum err file_blame(const struct table_file *file, const struct engine_table *table, struct error *err);
+enum err file_blame(const struct table_file *file, const struct engine_table *table,
+                    struct error *err);

@@ -38,9 +38,9 @@ enum err engine_session_open(struct engine_session **session, struct arena *aren
 void engine_session_close(struct engine_session *session)
 {
     if (!session)
- return;
- duckdb_close(session->duckdb);
- trino_close(session);
+        return;
+    duckdb_close(session->duckdb);
+    trino_close(session);
 }
 
 enum err session_check(struct engine_session *session, struct error *err)

@@ -37,7 +37,8 @@ static bool names_one_file(const struct table_file *file)
 {
     struct path_range named = file_named_paths(file);
 
-    return file->content == FILE_POSITION_DELETES && named.lower.data && slice_equal(named.lower, named.upper);
+    return file->content == FILE_POSITION_DELETES && named.lower.data &&
+           slice_equal(named.lower, named.upper);
 }
 
 /* Rows of any kind of file, with its sequence number `seq` and partition `part`, and for a data
@@ -104,10 +105,11 @@ static enum err add_position_join(struct writer *writer, struct error *err)
         buf_printf(out, ",%td,%" PRId64 ",%" PRId64 ")", *data - writer->table->data,
                    (*data)->file->sequence_number, partition_number((*data)->file));
     }
-    buf_printf(out,
-               ") AS named(path, file, seq, part) ON c%d = path AND deletes.part IN (0, named.part) AND "
-               "deletes.seq >= named.seq",
-               FIELD_DELETE_PATH);
+    buf_printf(
+        out,
+        ") AS named(path, file, seq, part) ON c%d = path AND deletes.part IN (0, named.part) AND "
+        "deletes.seq >= named.seq",
+        FIELD_DELETE_PATH);
     buf_add_text(out, ") AS p ON p.file = d.file AND p.pos = d.pos");
     return OK;
 }

@@ -33,7 +33,8 @@ static void add_json(struct buf *out, const struct cell *cell)
 /* With the fewest digits that read back as the same number. */
 static void add_float(struct buf *out, const struct cell *cell)
 {
-    double number = json_is_string(cell->value) ? strtod(cell->text, NULL) : json_number_value(cell->value);
+    double number =
+        json_is_string(cell->value) ? strtod(cell->text, NULL) : json_number_value(cell->value);
     char text[32];
     int digits = 0;
 
@@ -79,7 +80,8 @@ static bool parse_instant(int64_t *instant_us, const char *text)
         return false;
 
     bool is_offset = space[1] == '+' || space[1] == '-';
-    const char *time = arena_printf(&scratch, "%.*s%s", (int)(space - text), text, is_offset ? space + 1 : "");
+    const char *time =
+        arena_printf(&scratch, "%.*s%s", (int)(space - text), text, is_offset ? space + 1 : "");
     if (!time || !clock_parse(instant_us, NULL, time))
         return false;
     if (is_offset)
@@ -147,7 +149,8 @@ static void add_row(struct buf *out, const struct cell *cell)
         const char *name = json_text_at(json_object_get(field, "fieldName"), "name");
 
         buf_printf(out, "%s'%s': ", i ? ", " : "", name ? name : "");
-        cell_add(out, json_array_get(cell->value, i), json_object_get(field, "typeSignature"), cell->zone);
+        cell_add(out, json_array_get(cell->value, i), json_object_get(field, "typeSignature"),
+                 cell->zone);
     }
     buf_add_char(out, '}');
 }

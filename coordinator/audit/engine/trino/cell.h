@@ -1,4 +1,5 @@
-/* Trino's values in the text that DuckDB gives them, so that reports do not depend on the engine. */
+/* Trino's values in the text that DuckDB gives them, so that reports do not depend on the engine.
+ */
 #pragma once
 
 #include "coordinator/audit/engine/session.h"

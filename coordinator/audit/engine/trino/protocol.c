@@ -24,9 +24,14 @@ struct statement {
     json_t *columns;
 };
 
-static struct http_call call_of(const struct statement *statement, const char *method, const char *url)
+static struct http_call call_of(const struct statement *statement, const char *method,
+                                const char *url)
 {
-    return (struct http_call){.method = method, .url = url, .headers = statement->headers, .header_count = COUNT_OF(statement->headers), .bearer = statement->settings->token};
+    return (struct http_call){.method = method,
+                              .url = url,
+                              .headers = statement->headers,
+                              .header_count = COUNT_OF(statement->headers),
+                              .bearer = statement->settings->token};
 }
 
 static void statement_free(struct statement *statement)
@@ -36,17 +41,20 @@ static void statement_free(struct statement *statement)
     ERROR(ignored); /* Trino also drops a query that nobody asks after */
 
     call.timeout_us = CANCEL_TIMEOUT_US;
-    if (call.url && http_send(&reply, &statement->arena, statement->session->engines->http, &call, &ignored) != OK)
+    if (call.url && http_send(&reply, &statement->arena, statement->session->engines->http, &call,
+                              &ignored) != OK)
         error_clear(&ignored);
     arena_free(&statement->arena);
 }
 
-static enum err basic_credentials(const char **value, struct statement *statement, struct error *err)
+static enum err basic_credentials(const char **value, struct statement *statement,
+                                  struct error *err)
 {
     const char *pair;
     BUF(text);
 
-    TRY_ALLOC(pair = arena_printf(&statement->arena, "%s:%s", statement->settings->user, statement->settings->password));
+    TRY_ALLOC(pair = arena_printf(&statement->arena, "%s:%s", statement->settings->user,
+                                  statement->settings->password));
     buf_add_text(&text, "Basic ");
     text_add_base64(&text, slice_text(pair));
     TRY_ALLOC(*value = buf_finish(&text, &statement->arena));
@@ -57,7 +65,8 @@ static enum err basic_credentials(const char **value, struct statement *statemen
 static enum err prepare(struct statement *statement, struct error *err)
 {
     const char *credentials = NULL, *limit;
-    int64_t left_ms = (statement->session->deadline - clock_monotonic() + SECOND_US) / MILLISECOND_US;
+    int64_t left_ms =
+        (statement->session->deadline - clock_monotonic() + SECOND_US) / MILLISECOND_US;
 
     TRY(zone_load(&statement->zone, &statement->arena, statement->session->options.timezone, err));
     TRY_ALLOC(limit = arena_printf(&statement->arena, "query_max_run_time=%" PRId64 "ms", left_ms));
@@ -81,7 +90,9 @@ static bool asks_for_retry(int status)
     return status == 429 || status == 502 || status == 503 || status == 504;
 }
 
-static enum err send_patiently(struct http_reply *reply, struct arena *arena, struct engine_session *session, struct http_call call, struct error *err)
+static enum err send_patiently(struct http_reply *reply, struct arena *arena,
+                               struct engine_session *session, struct http_call call,
+                               struct error *err)
 {
     call.cancel = session->options.cancel;
     for (int attempt = 0;; attempt++) {
@@ -97,20 +108,25 @@ static enum err send_patiently(struct http_reply *reply, struct arena *arena, st
     }
 }
 
-static enum err fetch_page(json_t **page, struct arena *arena, struct statement *statement, struct http_call call, struct error *err)
+static enum err fetch_page(json_t **page, struct arena *arena, struct statement *statement,
+                           struct http_call call, struct error *err)
 {
     struct http_reply reply;
 
     TRY(send_patiently(&reply, arena, statement->session, call, err));
     if (reply.status != 200)
-        return error_set(err, ERR_IO, "Trino answered with HTTP status %d: %.200s", reply.status, (const char *)reply.body.data);
-    if (json_read(page, arena, reply.body, err) != OK || !json_text_at(json_object_get(*page, "stats"), "state"))
-        return error_set(err, err->code == ERR_MEMORY ? ERR_MEMORY : ERR_IO, "the answer from `engine.trino.url` is not Trino's");
+        return error_set(err, ERR_IO, "Trino answered with HTTP status %d: %.200s", reply.status,
+                         (const char *)reply.body.data);
+    if (json_read(page, arena, reply.body, err) != OK ||
+        !json_text_at(json_object_get(*page, "stats"), "state"))
+        return error_set(err, err->code == ERR_MEMORY ? ERR_MEMORY : ERR_IO,
+                         "the answer from `engine.trino.url` is not Trino's");
     return OK;
 }
 
 /* Only the path is Trino's to choose, so the credentials go to no other host. */
-static enum err url_for(const char **url, struct statement *statement, const char *address, struct error *err)
+static enum err url_for(const char **url, struct statement *statement, const char *address,
+                        struct error *err)
 {
     const char *base = statement->settings->url, *path = strstr(address, STATEMENT_PATH);
     int length = (int)strlen(base) - text_ends_with(base, "/");
@@ -123,14 +139,19 @@ static enum err url_for(const char **url, struct statement *statement, const cha
 
 static enum err explain(const json_t *failure, struct error *err)
 {
-    const char *type = json_text_at(failure, "errorType"), *message = json_text_at(failure, "message");
-    enum err code = text_equal(type, "USER_ERROR") ? ERR_INVALID : text_equal(type, "INSUFFICIENT_RESOURCES") ? ERR_LIMIT : ERR_IO;
+    const char *type = json_text_at(failure, "errorType"),
+               *message = json_text_at(failure, "message");
+    enum err code = text_equal(type, "USER_ERROR")               ? ERR_INVALID
+                    : text_equal(type, "INSUFFICIENT_RESOURCES") ? ERR_LIMIT
+                                                                 : ERR_IO;
 
     message = message ? message : "the query failed";
-    if (!strstr(message, "weir$audit") && !text_equal(json_text_at(failure, "errorName"), "CATALOG_NOT_FOUND"))
+    if (!strstr(message, "weir$audit") &&
+        !text_equal(json_text_at(failure, "errorName"), "CATALOG_NOT_FOUND"))
         return error_set(err, code, "Trino: %.2000s", message);
     error_format(err, ERR_IO, "Trino cannot load the table from Weir: %.2000s", message);
-    return error_set_hint(err, "`engine.trino.catalog` must name an Iceberg REST catalog of Trino's that points at this server");
+    return error_set_hint(err, "`engine.trino.catalog` must name an Iceberg REST catalog of "
+                               "Trino's that points at this server");
 }
 
 static enum err take_columns(struct statement *statement, json_t *columns, struct error *err)
@@ -143,7 +164,9 @@ static enum err take_columns(struct statement *statement, json_t *columns, struc
         const char *name = json_text_at(column, "name");
 
         TRY_ALLOC(name = arena_strdup(arena, name ? name : ""));
-        TRY_ALLOC(VEC_PUSH(arena, &statement->result->columns, (struct result_column){name, cell_kind(json_object_get(column, "typeSignature"))}));
+        TRY_ALLOC(VEC_PUSH(
+            arena, &statement->result->columns,
+            (struct result_column){name, cell_kind(json_object_get(column, "typeSignature"))}));
     }
     return OK;
 }
@@ -160,9 +183,12 @@ static enum err take_row(struct statement *statement, const json_t *row, struct 
         const char *cell = NULL;
         BUF(text);
 
-        cell_add(&text, value, json_object_get(json_array_get(statement->columns, i), "typeSignature"), statement->zone);
+        cell_add(&text, value,
+                 json_object_get(json_array_get(statement->columns, i), "typeSignature"),
+                 statement->zone);
         if ((statement->result_bytes += text.size + sizeof cell) > ENGINE_MAX_RESULT_BYTES)
-            return error_set(err, ERR_LIMIT, "the result is larger than %d MiB", ENGINE_MAX_RESULT_BYTES >> 20);
+            return error_set(err, ERR_LIMIT, "the result is larger than %d MiB",
+                             ENGINE_MAX_RESULT_BYTES >> 20);
         TRY(buf_check(&text, err));
         if (!json_is_null(value))
             TRY_ALLOC(cell = arena_strdup(arena, buf_text(&text)));
@@ -195,7 +221,8 @@ static enum err advance(struct statement *statement, struct http_call call, stru
 
     TRY(fetch_page(&page, &scratch, statement, call, err));
 
-    const char *next = json_text_at(page, "nextUri"), *state = json_text_at(json_object_get(page, "stats"), "state");
+    const char *next = json_text_at(page, "nextUri"),
+               *state = json_text_at(json_object_get(page, "stats"), "state");
     statement->next_url = NULL;
     if (json_object_get(page, "error"))
         return explain(json_object_get(page, "error"), err);
@@ -207,9 +234,14 @@ static enum err advance(struct statement *statement, struct http_call call, stru
     return OK;
 }
 
-enum err trino_execute(struct engine_result *result, struct engine_session *session, const char *sql, size_t most_rows, struct error *err)
+enum err trino_execute(struct engine_result *result, struct engine_session *session,
+                       const char *sql, size_t most_rows, struct error *err)
 {
-    CLEANUP(statement_free) struct statement statement = {.session = session, .settings = &session->engines->settings.trino, .result = result, .most_rows = most_rows};
+    CLEANUP(statement_free) struct statement statement = {.session = session,
+                                                          .settings =
+                                                              &session->engines->settings.trino,
+                                                          .result = result,
+                                                          .most_rows = most_rows};
     struct http_call post = call_of(&statement, "POST", NULL);
 
     TRY(prepare(&statement, err));

@@ -4,4 +4,5 @@
 #include "coordinator/audit/engine/internal.h"
 
 /* Fills in the columns and the rows. A statement that is left unfinished is cancelled. */
-enum err trino_execute(struct engine_result *result, struct engine_session *session, const char *sql, size_t most_rows, struct error *err) MUST_CHECK;
+enum err trino_execute(struct engine_result *result, struct engine_session *session,
+                       const char *sql, size_t most_rows, struct error *err) MUST_CHECK;

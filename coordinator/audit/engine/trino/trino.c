@@ -3,8 +3,8 @@
 #include "base/lock.h"
 #include "base/map.h"
 #include "base/name.h"
-#include "base/random.h"
 #include "base/pool.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "coordinator/audit/engine/sql.h"
 #include "coordinator/audit/engine/trino/protocol.h"
@@ -22,7 +22,8 @@ struct loan {
     struct map verified; /* files, by path */
 };
 
-bool engines_find_loan(const struct table_metadata **metadata, struct engines *engines, const char *name)
+bool engines_find_loan(const struct table_metadata **metadata, struct engines *engines,
+                       const char *name)
 {
     if (!text_starts_with(name, LOAN_NAMESPACE NAME_SEPARATOR))
         return false;
@@ -43,7 +44,8 @@ static enum err lend(struct engine_table *table, struct engine_session *session,
 
     if (!loan) {
         TRY_ALLOC(loan = arena_new(session->arena, struct loan));
-        TRY_ALLOC(loan->name = arena_printf(session->arena, LOAN_NAMESPACE NAME_SEPARATOR "%s", random_uuid().text));
+        TRY_ALLOC(loan->name = arena_printf(session->arena, LOAN_NAMESPACE NAME_SEPARATOR "%s",
+                                            random_uuid().text));
         TRY(delete_index_build(&loan->deletes, session->arena, &table->files->deletes, err));
         loan->metadata = table->metadata;
         table->loan = loan;
@@ -70,7 +72,8 @@ void trino_close(struct engine_session *session)
 }
 
 /* The relation's data files and the delete files that apply to them, each once. */
-static enum err list_files(file_list *files, struct arena *arena, const struct relation *relation, struct error *err)
+static enum err list_files(file_list *files, struct arena *arena, const struct relation *relation,
+                           struct error *err)
 {
     const struct engine_table *table = relation->table;
     struct map listed = {0};
@@ -79,7 +82,8 @@ static enum err list_files(file_list *files, struct arena *arena, const struct r
         file_list deletes = {0};
 
         TRY_ALLOC(VEC_PUSH(arena, files, table->files->data.items[*index]));
-        TRY(delete_index_find(&deletes, arena, table->loan->deletes, table->files->data.items[*index], err));
+        TRY(delete_index_find(&deletes, arena, table->loan->deletes,
+                              table->files->data.items[*index], err));
         VEC_EACH(file, &deletes) {
             struct slice key = slice_text((*file)->path);
 
@@ -103,13 +107,15 @@ static enum err verify_step(size_t index, void *context, struct error *err)
     int64_t modified_us;
 
     TRY(session_check(work->session, err));
-    if (map_get(&work->table->loan->verified, slice_text(file->path)) || file_verify(&modified_us, work->session->engines->blobs, file, err) == OK)
+    if (map_get(&work->table->loan->verified, slice_text(file->path)) ||
+        file_verify(&modified_us, work->session->engines->blobs, file, err) == OK)
         return OK;
     return file_blame(file, work->table, err);
 }
 
 /* Trino would read a file wherever a manifest says it is, and may count rows without opening it. */
-static enum err verify_files(struct engine_result *result, struct engine_session *session, const struct relation *relation, struct error *err)
+static enum err verify_files(struct engine_result *result, struct engine_session *session,
+                             const struct relation *relation, struct error *err)
 {
     struct verifying work = {session, relation->table, {0}};
     struct loan *loan = relation->table->loan;
@@ -120,7 +126,9 @@ static enum err verify_files(struct engine_result *result, struct engine_session
     VEC_EACH(file, &work.files) {
         TRY_ALLOC(map_put(&loan->verified, session->arena, slice_text((*file)->path), loan));
         result->files_read++;
-        result->bytes_read += (*file)->content == FILE_DATA ? file_bytes_of(*file, &relation->columns) : (*file)->size;
+        result->bytes_read += (*file)->content == FILE_DATA
+                                  ? file_bytes_of(*file, &relation->columns)
+                                  : (*file)->size;
     }
     return OK;
 }
@@ -134,7 +142,8 @@ static size_t shared_length(const file_list *files)
     VEC_EACH(file, files) {
         size_t same = 0;
 
-        while (same < length && first[same] == (*file)->path[same] && (unsigned char)first[same] < 0x80)
+        while (same < length && first[same] == (*file)->path[same] &&
+               (unsigned char)first[same] < 0x80)
             same++;
         length = same;
     }
@@ -188,7 +197,8 @@ static void add_file_filter(struct buf *out, const struct relation *relation)
     buf_add_char(out, ')');
 }
 
-static void add_relation(struct buf *out, const struct engine_session *session, const struct relation *relation)
+static void add_relation(struct buf *out, const struct engine_session *session,
+                         const struct relation *relation)
 {
     buf_add_text(out, "(SELECT ");
     VEC_EACH(column, &relation->columns) {
@@ -212,7 +222,8 @@ static void add_relation(struct buf *out, const struct engine_session *session, 
 }
 
 /* Puts each relation where its name stands. A WITH around the query would lose its order. */
-static void add_expanded(struct buf *out, const struct engine_session *session, const relation_list *relations, const char *sql)
+static void add_expanded(struct buf *out, const struct engine_session *session,
+                         const relation_list *relations, const char *sql)
 {
     while (*sql) {
         const struct relation *named = NULL;
@@ -229,7 +240,9 @@ static void add_expanded(struct buf *out, const struct engine_session *session, 
     }
 }
 
-enum err trino_query(struct engine_result *result, struct engine_session *session, const relation_list *relations, const char *sql, size_t most_rows, struct error *err)
+enum err trino_query(struct engine_result *result, struct engine_session *session,
+                     const relation_list *relations, const char *sql, size_t most_rows,
+                     struct error *err)
 {
     BUF(whole);
 

@@ -7,6 +7,8 @@
 #include "coordinator/audit/engine/internal.h"
 
 /* engine_query() for `sql`, which names these relations. */
-enum err trino_query(struct engine_result *result, struct engine_session *session, const relation_list *relations, const char *sql, size_t most_rows, struct error *err) MUST_CHECK;
+enum err trino_query(struct engine_result *result, struct engine_session *session,
+                     const relation_list *relations, const char *sql, size_t most_rows,
+                     struct error *err) MUST_CHECK;
 /* Ends the session's loans. */
 void trino_close(struct engine_session *session);
