@@ -12,6 +12,9 @@
     TABLE(job_commands, "Audit and publish")                                                       \
     TABLE(tables_commands, "Read")                                                                 \
     TABLE(query_commands, "Read")                                                                  \
+    TABLE(log_commands, "Read")                                                                    \
+    TABLE(show_commands, "Read")                                                                   \
+    TABLE(diff_commands, "Read")                                                                   \
     TABLE(tag_commands, "Read")                                                                    \
     TABLE(policy_commands, "Govern")                                                               \
     TABLE(proof_commands, "Govern")                                                                \

@@ -16,6 +16,7 @@ static const struct option_rule release_rules[] = {
     {.name = "waive"},
     {.name = "staged"},
     {.name = "scan", .kind = OPTION_SWITCH},
+    {.name = "quiet", .kind = OPTION_SWITCH},
     {.name = "dry_run", .kind = OPTION_SWITCH},
     {.name = "allow_empty", .kind = OPTION_SWITCH},
     {.name = "keep_history", .kind = OPTION_SWITCH},

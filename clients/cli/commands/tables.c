@@ -3,18 +3,7 @@
 
 #include "base/name.h"
 #include "base/text.h"
-
-static enum err written_name(const char **written, struct arena *arena, const json_t *key,
-                             struct error *err)
-{
-    text_list levels = {0};
-    const char *name;
-
-    TRY(json_get_texts(&levels, arena, key, "elements", JSON_REQUIRED, err));
-    TRY(name_join(&name, arena, levels.items, levels.count, err));
-    *written = name_written(arena, name);
-    return OK;
-}
+#include "clients/cli/history.h"
 
 static enum err add_entry(struct grid *grid, struct cli *cli, const json_t *entry,
                           struct error *err)
@@ -27,7 +16,8 @@ static enum err add_entry(struct grid *grid, struct cli *cli, const json_t *entr
 
     if (text_equal(json_text_at(entry, "type"), "NAMESPACE"))
         return OK;
-    TRY(written_name(&name, cli->arena, json_object_get(entry, "name"), err));
+    TRY(history_key_name(&name, cli->arena, json_object_get(entry, "name"), err));
+    name = name_written(cli->arena, name);
     json_array_append_new(json_object_get(cli->document, "tables"),
                           json_pack("{s:s, s:s, s:O?, s:s?}", "name", name, "kind", kind,
                                     "snapshot_id", snapshot, "metadata_location",
