@@ -1,10 +1,13 @@
 """A real S3 server on loopback."""
 
+import json
 import os
 import socket
 import subprocess
 import time
 from pathlib import Path
+from urllib.parse import urlencode
+from xml.etree import ElementTree
 
 import requests
 import yaml
@@ -113,6 +116,18 @@ class Minio:
             "s3.access-key-id": self.access_key,
             "s3.secret-access-key": self.secret_key,
         }
+
+    def temporary_credentials(self, action):
+        """A key id, a secret and a session token that allow only `action`."""
+        statement = {"Effect": "Allow", "Action": [action], "Resource": ["arn:aws:s3:::*"]}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        form = urlencode({"Action": "AssumeRole", "Version": "2011-06-15", "Policy": policy})
+        signing = ["--aws-sigv4", f"aws:amz:{REGION}:sts"]
+        signing += ["--user", f"{self.access_key}:{self.secret_key}"]
+        command = ["curl", "-fsS", "--noproxy", "*", *signing, "--data", form, f"{self.endpoint}/"]
+        reply = ElementTree.fromstring(subprocess.check_output(command))
+        names = ["AccessKeyId", "SecretAccessKey", "SessionToken"]
+        return [reply.findtext(f".//{{*}}{name}") for name in names]
 
     def server(self, folder, *init_flags, bucket="lake", settings=None, env=None):
         """A Weir server, not yet started, whose one warehouse is s3://BUCKET/warehouse."""
