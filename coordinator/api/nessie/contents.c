@@ -10,8 +10,6 @@
 
 #include <strings.h>
 
-#define GC_ENABLED "gc.enabled"
-
 enum err nessie_value_at(struct slice *value, struct request *request, const struct commit *commit,
                          const char *name, struct error *err)
 {
@@ -64,9 +62,9 @@ static enum err guard_table(struct content *table, struct request *request, cons
         return OK;
     }
     TRY(code);
-    TRY(refuse_deletion(metadata, GC_ENABLED, written, err));
+    TRY(refuse_deletion(metadata, "gc.enabled", written, err));
     TRY(refuse_deletion(metadata, "write.metadata.delete-after-commit.enabled", written, err));
-    return metadata_property(metadata, GC_ENABLED)
+    return metadata_property(metadata, "gc.enabled")
                ? OK
                : write_guarded_copy(table, request, metadata, err);
 }

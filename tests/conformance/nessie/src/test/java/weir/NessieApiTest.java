@@ -48,7 +48,7 @@ class NessieApiTest extends BaseTestNessieRest implements NessieClientCustomizer
   static class Server extends NessieClientResolver {
     @Override
     protected URI getBaseUri(ExtensionContext context) {
-      return URI.create(System.getenv("WEIR_URL") + "/api/");
+      return URI.create(System.getenv("WEIR_URL") + "/");
     }
   }
 
