@@ -31,8 +31,9 @@ def test_a_merge_into_main_is_a_publish(server, nessie):
         assert "relationships(customer_id)" in refusal["message"]
 
     append(server.catalog("etl"), "sales.customer", id=[99])
-    tried = nessie.merge("etl", dryRun=True)
-    assert (tried["wasSuccessful"], tried["wasApplied"], server.head()) == (True, False, before)
+    for spelling in ["dryRun", "isDryRun"]:
+        tried = nessie.merge("etl", **{spelling: True})
+        assert (tried["wasSuccessful"], tried["wasApplied"], server.head()) == (True, False, before)
     merged = nessie.merge("etl")
     assert (merged["resultantTargetHash"], order_ids(server)) == (server.head(), [1, 2, 3])
     assert server.request("GET", "/weir/v1/commit?ref=main", 200).json()["receipt"]

@@ -75,7 +75,9 @@ class Pipeline:
         return self.sql(f"SELECT * FROM sales.orders {suffix} ORDER BY id")
 
     def first_release(self, format_version=2):
-        options = f"USING iceberg TBLPROPERTIES ('format-version' = '{format_version}', {MERGE_ON_READ})"
+        options = (
+            f"USING iceberg TBLPROPERTIES ('format-version' = '{format_version}', {MERGE_ON_READ})"
+        )
         self.start("load")
         self.sql(
             "CREATE NAMESPACE sales",
@@ -205,7 +207,11 @@ def test_the_sql_extensions_manage_refs_and_views(spark, server, protocol):
         "CREATE TABLE sales.draft USING iceberg AS SELECT 1 AS id",
         "ALTER TABLE sales.draft RENAME TO sales.final",
     )
-    assert sorted(row[1] for row in job.sql("SHOW TABLES IN sales")) == ["customer", "final", "orders"]
+    assert sorted(row[1] for row in job.sql("SHOW TABLES IN sales")) == [
+        "customer",
+        "final",
+        "orders",
+    ]
     assert job.sql(f"SHOW REFERENCE {within}") == [("Branch", "work", server.head("work"))]
     assert job.sql(f"LIST REFERENCES STARTING WITH v {within}") == [("Tag", "v1", released)]
     assert job.sql(f"SHOW LOG work {within}")[0][2] == server.head("work")

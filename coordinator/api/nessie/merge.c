@@ -16,6 +16,18 @@ struct merging {
     struct release release;
 };
 
+/* Nessie's OpenAPI file has one spelling, and its Java client sends the other. */
+static enum err read_flag(bool *flag, const json_t *body, const char *documented, const char *java,
+                          struct error *err)
+{
+    bool also = false;
+
+    TRY(json_get_bool(flag, body, documented, JSON_OPTIONAL, err));
+    TRY(json_get_bool(&also, body, java, JSON_OPTIONAL, err));
+    *flag |= also;
+    return OK;
+}
+
 static enum err begin(struct merging *merging, const char *verb, struct error *err)
 {
     struct request *request = merging->request;
@@ -26,9 +38,9 @@ static enum err begin(struct merging *merging, const char *verb, struct error *e
     TRY(request_json(&merging->body, request, err));
     TRY(json_get_text(&merging->source_name, merging->body, "fromRefName", JSON_REQUIRED, err));
     TRY(json_get_text(&merging->release.message, merging->body, "message", JSON_OPTIONAL, err));
-    TRY(json_get_bool(&merging->release.dry_run, merging->body, "dryRun", JSON_OPTIONAL, err));
-    return json_get_bool(&merging->conflict_is_result, merging->body, "returnConflictAsResult",
-                         JSON_OPTIONAL, err);
+    TRY(read_flag(&merging->release.dry_run, merging->body, "dryRun", "isDryRun", err));
+    return read_flag(&merging->conflict_is_result, merging->body, "returnConflictAsResult",
+                     "isReturnConflictAsResult", err);
 }
 
 /* Also makes it the release's source. */
