@@ -7,7 +7,9 @@ import os
 from collections import Counter
 
 import pytest
+from harness.merging import refs
 from harness.merging.refs import Conflict
+from harness.merging.writers import as_rows
 from harness.merging.world import DEFINITION_KINDS, PARTITIONS, ROW_KINDS, World
 from harness.spark import Spark
 
@@ -129,3 +131,56 @@ def test_every_case_merges_with_spark(server, spark, counts, version, mode):
 def test_random_histories_with_spark(server, spark, counts, seed):
     version, mode = SPARK_TABLES[seed % len(SPARK_TABLES)]
     counts += random_history(World(server, seed, version, spark, mode), steps=60)
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stream_that_follows_main_gets_every_row_once(server, spark, tmp_path, version):
+    world = World(server, version, version, spark)
+    branches = [world.fork() for _ in range(3)]
+    for round in range(4):
+        for p, branch in enumerate(branches):
+            world.write(branch, "append", p)
+        world.pick(branches[0], world.main)
+        for branch in world.random.sample(branches, len(branches)):
+            if world.random.random() < 0.5:
+                world.merge(world.main, branch)
+            world.merge(branch, world.main)
+        if round == 1:
+            compactor = world.fork()
+            world.write(compactor, "compact", 0, world.spark)
+            world.merge(compactor, world.main)
+        assert as_rows(spark.follow(world.spark.table("main"), tmp_path / "stream")) == world.main.rows
+
+
+@pytest.mark.engines
+def test_spark_prunes_by_the_summaries_of_published_manifests(server, spark):
+    values = {"double": ("-0.5D", "double('NaN')"), "decimal(20, 2)": ("-1.5", "300"), "binary": ("X'ff'", "X'00'")}
+    refs.branch(server, "job")
+    job, main = spark.use_rest(server, "job"), spark.use_rest(server)
+    spark.sql(f"CREATE NAMESPACE {job}.n")
+    for i, (type, (first, second)) in enumerate(values.items()):
+        spark.sql(
+            f"CREATE TABLE {job}.n.t{i} (id int, k {type}) USING iceberg PARTITIONED BY (k)"
+            " TBLPROPERTIES ('write.avro.compression-codec' = 'snappy')",
+            f"INSERT INTO {job}.n.t{i} VALUES (1, {first}), (2, {second}), (3, NULL)",
+        )
+    refs.merge(server, "job")
+    for i, pair in enumerate(values.values()):
+        for id, value in enumerate((*pair, "NULL"), 1):
+            assert spark.sql(f"SELECT id FROM {main}.n.t{i} WHERE k <=> {value}") == [(id,)]
+
+
+@pytest.mark.engines
+def test_a_replaced_table_takes_no_write_that_was_meant_for_the_old_one(server, spark):
+    world = World(server, 0, 2, spark)
+    replacing, writing = world.fork(), world.fork()
+    spark.sql(
+        f"CREATE OR REPLACE TABLE {world.spark.table(replacing.name)} USING iceberg"
+        f" PARTITIONED BY (p) AS {world.spark.select({99: (0, 0)})}"
+    )
+    world.write(writing, "append", 9)
+    refs.merge(server, replacing.name)
+    with pytest.raises(Conflict, match="replaced the whole table"):
+        world.merge(writing, world.main)
+    assert world.spark.read("main") == {99: (0, 0)}

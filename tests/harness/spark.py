@@ -103,6 +103,10 @@ class Spark:
         """The last statement's rows, as tuples. What JSON has no type for comes as text."""
         return [self._ask(sql=statement) for statement in statements][-1]
 
+    def follow(self, table, folder):
+        """Resumes a stream from its checkpoint in `folder`, and returns all that it has ever read."""
+        return self._ask(follow=[table, str(folder)])
+
     def configure(self, settings):
         """Sets the session's options; None unsets one."""
         self._ask(configure=settings)

@@ -7,7 +7,16 @@ import sys
 from pyspark.sql import SparkSession
 
 
+def follow(session, table, folder):
+    stream = session.readStream.format("iceberg").load(table).writeStream.trigger(availableNow=True)
+    stream.option("checkpointLocation", f"{folder}/checkpoint")
+    stream.format("parquet").start(f"{folder}/rows").awaitTermination()
+    return session.read.parquet(f"{folder}/rows").collect()
+
+
 def answer(session, request):
+    if "follow" in request:
+        return follow(session, *request["follow"])
     for key, value in request.get("configure", {}).items():
         if value is None:
             session.conf.unset(key)
