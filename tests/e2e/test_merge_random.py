@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 from harness.merging import refs
 from harness.merging.refs import Conflict
-from harness.merging.writers import as_rows
 from harness.merging.world import DEFINITION_KINDS, PARTITIONS, ROW_KINDS, World
+from harness.merging.writers import as_rows
 from harness.spark import Spark
 
 SCALE = int(os.environ.get("WEIR_TEST_SCALE", "1"))
@@ -150,12 +150,18 @@ def test_a_stream_that_follows_main_gets_every_row_once(server, spark, tmp_path,
             compactor = world.fork()
             world.write(compactor, "compact", 0, world.spark)
             world.merge(compactor, world.main)
-        assert as_rows(spark.follow(world.spark.table("main"), tmp_path / "stream")) == world.main.rows
+        assert (
+            as_rows(spark.follow(world.spark.table("main"), tmp_path / "stream")) == world.main.rows
+        )
 
 
 @pytest.mark.engines
 def test_spark_prunes_by_the_summaries_of_published_manifests(server, spark):
-    values = {"double": ("-0.5D", "double('NaN')"), "decimal(20, 2)": ("-1.5", "300"), "binary": ("X'ff'", "X'00'")}
+    values = {
+        "double": ("-0.5D", "double('NaN')"),
+        "decimal(20, 2)": ("-1.5", "300"),
+        "binary": ("X'ff'", "X'00'"),
+    }
     refs.branch(server, "job")
     job, main = spark.use_rest(server, "job"), spark.use_rest(server)
     spark.sql(f"CREATE NAMESPACE {job}.n")

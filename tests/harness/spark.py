@@ -104,7 +104,7 @@ class Spark:
         return [self._ask(sql=statement) for statement in statements][-1]
 
     def follow(self, table, folder):
-        """Resumes a stream from its checkpoint in `folder`, and returns all that it has ever read."""
+        """Resumes a stream from its checkpoint in `folder`; returns all that it has read."""
         return self._ask(follow=[table, str(folder)])
 
     def configure(self, settings):
