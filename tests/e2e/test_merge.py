@@ -284,6 +284,11 @@ def test_files_never_meet_a_column_that_took_over_their_field_id(stage):
     stage.publish(stage.b)
     write(stage, stage.on_a)
     stage.refused(stage.a, "the target replaced the whole table")
+    with pytest.raises(Conflict, match="the source replaced the whole table"):
+        merge(stage.server, "main", stage.a)
+    write(stage, stage.on_b)
+    stage.publish(stage.b)
+    assert stage.ids() == [1, 2, 3]
 
 
 def test_both_sides_may_create_one_namespace(stage):

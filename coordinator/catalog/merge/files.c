@@ -121,6 +121,15 @@ static enum err explain_failure(const struct table_merge *merge, struct error *e
     return merge_unreadable(err, "the version that both sides started from has expired");
 }
 
+/* Field ids may have been given new meanings without a change in files. */
+static bool changed_rows(const struct table_merge *merge, const struct side *side)
+{
+    if (!live_diff_is_empty(&side->files))
+        return true;
+    return merge->target.metadata && history_applies(&side->history, ORIGIN_NEW_TABLE) &&
+           !schema_same(merge->source.metadata->schema, merge->target.metadata->schema);
+}
+
 enum err merge_files(struct table_merge *merge, struct error *err)
 {
     struct side *ours = &merge->ours;
@@ -132,7 +141,7 @@ enum err merge_files(struct table_merge *merge, struct error *err)
         return explain_failure(merge, err);
     TRY(set_aside_shared(merge, err));
     live_files_cancel(&ours->files.added, &theirs->files.added);
-    if (!live_diff_is_empty(&ours->files) && !live_diff_is_empty(&theirs->files))
+    if (changed_rows(merge, ours) && changed_rows(merge, theirs))
         TRY(merge_check_sides(merge, err));
     live_files_cancel(&ours->files.removed, &theirs->files.removed);
     return OK;

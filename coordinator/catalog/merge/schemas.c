@@ -141,8 +141,8 @@ static enum err impose_schema(struct table_merge *merge, struct error *err)
 {
     const struct table_metadata *target = merge->target.metadata;
 
-    merge->starts_afresh = true;
     merge->schema = merge->source.metadata->schema;
+    merge->starts_afresh = merge->swapping || !schema_same(merge->schema, target->schema);
     merge->schema_id = 0;
     VEC_EACH(known, &target->schemas) {
         merge->schema_id = known->id;
@@ -160,12 +160,12 @@ static enum err impose_schema(struct table_merge *merge, struct error *err)
 
 static enum err resolve_clash(struct table_merge *merge, struct error *err)
 {
-    bool stood_still = false;
+    bool may_impose = schema_same(merge->source.metadata->schema, merge->target.metadata->schema);
 
-    if (merge->base.metadata &&
+    if (!may_impose && merge->base.metadata &&
         schema_same(merge->base.metadata->schema, merge->target.metadata->schema))
-        TRY(merge_target_stood_still(&stood_still, merge, err));
-    if (!stood_still)
+        TRY(merge_target_stood_still(&may_impose, merge, err));
+    if (!may_impose)
         return error_set_hint(err, REDO_SCHEMA);
     error_clear(err);
     return impose_schema(merge, err);

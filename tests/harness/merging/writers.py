@@ -74,7 +74,7 @@ class PyIceberg:
                     rewrite.delete_data_file(task.file)
                 for file in _dataframe_to_data_files(table.metadata, scan.to_arrow(), table.io):
                     rewrite.append_data_file(file)
-            transaction._updates[0].snapshot.summary.operation = Operation.REPLACE
+            vars(transaction._updates[0].snapshot.summary)["operation"] = Operation.REPLACE
 
     def add_column(self, ref, name):
         self.load(ref).update_schema().add_column(name, LongType()).commit()
