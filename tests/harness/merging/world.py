@@ -16,6 +16,10 @@ ROW_KINDS = ("append", "delete", "overwrite", "merge_into", "compact")
 DEFINITION_KINDS = ("schema", "spec", "property")
 
 
+def difference(before, after):
+    return f"+{dict(after.items() - before.items())} -{sorted(before.keys() - after.keys())}"
+
+
 @dataclass(eq=False)
 class Operation:
     kind: str
@@ -55,6 +59,7 @@ class World:
         self.user, self.random, self.version = user, random.Random(seed), version
         self.ids = itertools.count(1)
         self.counts = Counter()
+        self.story = []
         table = f"merging.t{next(self.names)}"
         self.pyiceberg = writers.PyIceberg(user, table)
         self.spark = spark and writers.Spark(spark, user, table)
@@ -76,13 +81,17 @@ class World:
     def fork(self):
         name = f"b{next(self.names)}"
         refs.branch(self.user, name)
+        self.story.append(f"{name}: fork")
         return Branch(name, self.main.rows, list(self.main.log))
 
     def fresh_rows(self, *partitions):
         return {next(self.ids): (p, 0) for p in partitions for _ in range(3)}
 
-    def record(self, branch, operations, rows):
+    def record(self, branch, operations, rows, how="write"):
         branch.commits.append((self.user.head(branch.name), operations, branch.rows, rows))
+        self.story.append(
+            f"{branch.name}: {how} {[operation.kind for operation in operations]} -> {difference(branch.rows, rows)}"
+        )
         branch.log += operations
         branch.rows = rows
         if branch is self.main:
@@ -145,11 +154,11 @@ class World:
         writer.set_property(branch.name, key)
         return branch.rows, key
 
-    def land(self, target, operations, spared=()):
+    def land(self, target, operations, how, spared=()):
         rows = target.rows
         for operation in operations:
             rows = operation.replay(rows, spared)
-        self.record(target, operations, rows)
+        self.record(target, operations, rows, how)
         self.check(target)
 
     def merge(self, source, target):
@@ -157,7 +166,7 @@ class World:
         new = [operation for operation in source.log if operation not in target.log]
         met = [operation for operation in target.log if operation not in source.log]
         if refs.merge(self.user, source.name, target.name)["committed"]:
-            self.land(target, new, source.rows)
+            self.land(target, new, f"merge {source.name}", source.rows)
         else:
             assert not new
         for pair in {tuple(sorted((a.kind, b.kind))) for a in new for b in met}:
@@ -175,7 +184,7 @@ class World:
             return
         operations[0].travelled = "picked"
         if refs.release(self.user, "cherry-pick", f"@{commit}", target.name)["committed"]:
-            self.land(target, [] if known else operations, target.rows)
+            self.land(target, [] if known else operations, f"pick from {source.name}", target.rows)
         self.counts["picked again" if known else "picked"] += 1
 
     def revert(self, branch):
@@ -190,18 +199,22 @@ class World:
         undo = Operation("revert", after, before, travelled="reverted")
         for operation in operations:
             operation.travelled = "reverted"
-        self.land(branch, [undo])
+        self.land(branch, [undo], "revert")
         self.counts["reverted"] += 1
 
     def expire(self, branch):
         if len(self.pyiceberg.load(branch.name).snapshots()) > 1:
             self.pyiceberg.expire(branch.name)
+            self.story.append(f"{branch.name}: expire")
             self.check(branch)
             self.counts["expired"] += 1
 
     def check(self, branch):
         for reader in self.readers:
-            assert reader.read(branch.name) == branch.rows, type(reader).__name__
+            rows = reader.read(branch.name)
+            assert rows == branch.rows, "\n".join(
+                [*self.story, f"{type(reader).__name__} reads {difference(branch.rows, rows)}"]
+            )
         table = self.pyiceberg.load(branch.name)
         marks = {
             *table.schema().column_names,
