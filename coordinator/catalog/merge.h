@@ -26,8 +26,10 @@ struct merge_options {
      * the net change in live files, and its history and id counters only grow. */
     bool publishing;
     bool keep_history; /* but a table that is new to the target keeps its snapshots */
-    bool replayed; /* for catalog_admit(): the changes came from other branches, so all are reduced
-                    */
+    bool replaying; /* the plan is a cherry-pick or a revert, which leaves no trace in the graph */
+    bool reduces_all; /* for catalog_admit(): the changes came from other branches, so all are
+                       * reduced
+                       */
     int64_t now_us;
     merge_choice_list choices;
 };

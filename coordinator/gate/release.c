@@ -82,6 +82,7 @@ static enum err propose_cherry_pick(const struct attempt *attempt, const struct 
     struct attempt step = *attempt;
 
     step.options.publishing &= !nets_afterwards;
+    step.options.replaying = true;
     VEC_EACH(commit, &run->replayed) {
         struct link before;
         TRY(tree_before(&before, run, commit, err));
@@ -91,7 +92,7 @@ static enum err propose_cherry_pick(const struct attempt *attempt, const struct 
     }
     if (!nets_afterwards)
         return OK;
-    step.options.publishing = step.options.replayed = true;
+    step.options.publishing = step.options.reduces_all = true;
     return catalog_admit(attempt->notes, run->gate->catalog, attempt->draft, &step.options, err);
 }
 
@@ -120,6 +121,7 @@ static enum err step_back(const struct attempt *attempt, const struct run *run,
     struct attempt step = *attempt;
 
     step.options.keep_history = true;
+    step.options.replaying = run->release->action == RELEASE_REVERT;
     TRY(apply_step(&step, run, from, to, err));
     attempt->notes->kept_history = (text_list){0};
     return OK;

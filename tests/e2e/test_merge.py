@@ -132,6 +132,18 @@ def test_a_picked_commit_is_not_applied_again(stage):
     assert stage.ids() == [1, 2, 3, 4]
 
 
+def test_a_pick_that_expiry_has_hidden_is_a_conflict(stage):
+    append(stage.on_a, stage.t, id=[3])
+    release(stage.server, "cherry-pick", stage.a, stage.b)
+    table = stage.on_b.load_table(stage.t)
+    table.overwrite(table.scan("id = 3").to_arrow(), "id = 3")
+    table.maintenance.expire_snapshots().by_ids(
+        [s.snapshot_id for s in table.snapshots()[:-1]]
+    ).commit()
+    stage.publish(stage.b)
+    stage.refused(stage.a, "the snapshots that would tell have expired")
+
+
 def test_a_revert_keeps_later_appends_and_a_restore_does_not(stage):
     append(stage.on_a, stage.t, id=[3])
     append(stage.on_b, stage.t, id=[4])

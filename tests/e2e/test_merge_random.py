@@ -183,7 +183,7 @@ def test_a_replaced_table_takes_no_write_that_was_meant_for_the_old_one(server, 
     replacing, writing = world.fork(), world.fork()
     spark.sql(
         f"CREATE OR REPLACE TABLE {world.spark.table(replacing.name)} USING iceberg"
-        f" PARTITIONED BY (p) AS {world.spark.select({99: (0, 0)})}"
+        f" PARTITIONED BY (p) AS {world.spark.select(replacing.name, {99: (0, 0)})}"
     )
     world.write(writing, "append", 9)
     refs.merge(server, replacing.name)

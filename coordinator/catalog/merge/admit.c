@@ -89,7 +89,7 @@ static enum err admit_table(struct merge_notes *notes, struct catalog *catalog, 
     struct table_merge merge = {.arena = draft_arena(draft),
                                 .catalog = catalog,
                                 .now_ms = options->now_us / MILLISECOND_US,
-                                .impersonates = !options->replayed};
+                                .impersonates = !options->reduces_all};
     struct content table = item->base.name ? item->base.content : item->source.content;
 
     TRY(version_of_table(&merge.source, merge.arena, catalog, &item->source.content, err));
@@ -97,7 +97,7 @@ static enum err admit_table(struct merge_notes *notes, struct catalog *catalog, 
         TRY(version_of_table(&merge.base, merge.arena, catalog, &item->base.content, err));
     else if (options->keep_history)
         return item_note_history(notes, merge.arena, item->source.name, merge.source.metadata, err);
-    if (!options->replayed && !brings_history(merge.base.metadata, merge.source.metadata))
+    if (!options->reduces_all && !brings_history(merge.base.metadata, merge.source.metadata))
         return OK;
 
     merge.target = merge.base;

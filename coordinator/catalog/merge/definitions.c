@@ -17,6 +17,8 @@ static enum err merge_property(json_t *changes, const char *key, const json_t *b
     enum pick pick =
         merge_pick(same_json(ours, was), same_json(theirs, was), same_json(ours, theirs));
 
+    if (text_equal(key, REPLAYS_PROPERTY))
+        return OK;
     if (pick == PICK_NEITHER)
         return error_set(err, ERR_CONFLICT,
                          "both sides changed the property '%s', in different ways", key);
@@ -65,7 +67,7 @@ static enum err merge_table_properties(struct table_merge *merge, struct error *
                          merge->target.metadata->properties, err));
     json_object_foreach(changes, key, value)
         TRY(set_property(merge, key, value, err));
-    return OK;
+    return merge_record_replays(merge, err);
 }
 
 /* A member of the metadata that names the current one of something, and the update that sets it. */

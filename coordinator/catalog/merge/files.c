@@ -139,6 +139,7 @@ enum err merge_files(struct table_merge *merge, struct error *err)
     *theirs = (struct side){.name = "target", .version = &merge->target};
     if (trace_side(ours, merge, err) != OK || trace_side(theirs, merge, err) != OK)
         return explain_failure(merge, err);
+    TRY(merge_check_replays(merge, err));
     TRY(set_aside_shared(merge, err));
     live_files_cancel(&ours->files.added, &theirs->files.added);
     if (changed_rows(merge, ours) && changed_rows(merge, theirs))

@@ -14,11 +14,10 @@ void origins_add_text(struct buf *out, const origin_list *origins)
                    (uint64_t)origin->id);
 }
 
-/* Leaves `*rest` at the first text that is no origin. */
-static enum err parse_origins(origin_list *origins, struct arena *arena, const char **rest,
-                              struct error *err)
+enum err origins_parse(origin_list *origins, struct arena *arena, const char **rest,
+                       struct error *err)
 {
-    for (const char *at = *rest; (at[0] == '+' || at[0] == '-') && at[1] && strchr("arox", at[1]);
+    for (const char *at = *rest; (at[0] == '+' || at[0] == '-') && at[1] && strchr("aroxu", at[1]);
          *rest = at) {
         char *end;
         struct origin origin = {.id = (int64_t)strtoull(at + 2, &end, HEX),
@@ -50,7 +49,7 @@ static enum err read_origins(origin_list *origins, struct arena *arena,
 
     const char *text = json_text_at(json_object_get(json, "summary"), ORIGINS_PROPERTY);
     if (text)
-        TRY(parse_origins(origins, arena, &text, err));
+        TRY(origins_parse(origins, arena, &text, err));
     if (text && !*text && origins->count > 0)
         return OK;
     origins->count = 0;
@@ -81,6 +80,12 @@ static int compare_origins(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+void origins_sort(origin_list *origins)
+{
+    if (origins->count > 1)
+        qsort(origins->items, origins->count, sizeof *origins->items, compare_origins);
+}
+
 static void drop_cancelled(origin_list *origins)
 {
     size_t kept = 0;
@@ -96,7 +101,7 @@ static void add_up(origin_list *origins)
 {
     if (origins->count < 2)
         return;
-    qsort(origins->items, origins->count, sizeof *origins->items, compare_origins);
+    origins_sort(origins);
     for (struct origin *origin = origins->items + 1; origin < origins->items + origins->count;
          origin++) {
         if (origin->id == origin[-1].id) {
@@ -160,7 +165,7 @@ static enum err find_fork(int64_t *fork, const struct version *from, const struc
         return OK;
     for (; walk.at; walk_on(&walk))
         TRY_ALLOC(VEC_PUSH(&scratch, &ancestors, (struct origin){.id = walk.at->parent_id}));
-    qsort(ancestors.items, ancestors.count, sizeof *ancestors.items, compare_origins);
+    origins_sort(&ancestors);
 
     for (walk = walk_from(to);; walk_on(&walk)) {
         bool common = bsearch(&(struct origin){.id = walk.id}, ancestors.items, ancestors.count,
@@ -251,12 +256,18 @@ bool history_only_compacts(const struct history *history)
 
 struct origin *origins_find_alike(const origin_list *origins, const struct origin *like)
 {
-    struct origin *found = NULL;
+    if (origins->count == 0)
+        return NULL;
 
-    if (origins->count > 0)
-        found =
-            bsearch(like, origins->items, origins->count, sizeof *origins->items, compare_origins);
-    return found && found->sign * like->sign > 0 ? found : NULL;
+    struct origin *at =
+        bsearch(like, origins->items, origins->count, sizeof *like, compare_origins);
+    while (at && at > origins->items && at[-1].id == like->id)
+        at--;
+    for (; at && at < origins->items + origins->count && at->id == like->id; at++) {
+        if (at->sign * like->sign > 0)
+            return at;
+    }
+    return NULL;
 }
 
 enum err origins_take_shared(origin_list *shared, struct arena *arena, origin_list *a,

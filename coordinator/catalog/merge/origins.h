@@ -6,7 +6,8 @@
 
 #include "storage/iceberg/manifest/live.h"
 
-#define ORIGINS_PROPERTY "weir.origins"
+#define ORIGINS_PROPERTY "weir.origins"  /* of a snapshot */
+#define REPLAYS_PROPERTY "weir.replayed" /* of a table: see replays.c */
 
 /* A table as of one of its snapshots. Zero is no table. */
 struct version {
@@ -28,6 +29,7 @@ enum origin_kind {
     ORIGIN_COMPACTION = 'r', /* it says that it changes no row */
     ORIGIN_OVERWRITE = 'o',  /* it may have deleted or changed rows */
     ORIGIN_NEW_TABLE = 'x',  /* it stands in for all that came before */
+    ORIGIN_FORGOTTEN = 'u',  /* it stands for origins that had expired */
 };
 
 struct origin {
@@ -65,5 +67,9 @@ struct origin *origins_find_alike(const origin_list *origins, const struct origi
 /* Moves what two lists have alike to `shared`. */
 enum err origins_take_shared(origin_list *shared, struct arena *arena, origin_list *a,
                              origin_list *b, struct error *err) MUST_CHECK;
-/* The value of ORIGINS_PROPERTY. */
+void origins_sort(origin_list *origins);
+/* Leaves `*rest` at the first text that is no origin. */
+enum err origins_parse(origin_list *origins, struct arena *arena, const char **rest,
+                       struct error *err) MUST_CHECK;
+/* As the properties hold them. */
 void origins_add_text(struct buf *out, const origin_list *origins);

@@ -105,6 +105,7 @@ static enum err merge_table(struct outcome *outcome, const struct merger *merger
     TRY_ALLOC(merge);
     *merge = (struct table_merge){.arena = merger->arena,
                                   .catalog = merger->catalog,
+                                  .replaying = merger->options->replaying,
                                   .now_ms = merger->options->now_us / MILLISECOND_US};
     if (read_versions(merge, item, err) != OK || table_merge_plan(merge, err) != OK)
         return merger->options->publishing
@@ -138,6 +139,26 @@ static enum err publish(struct outcome *outcome, const struct merger *merger,
     return merge_table(outcome, merger, item, err);
 }
 
+/* Only the source changed it, on a work branch. New rows that are replayed get a snapshot all the
+ * same, so that the table remembers them, unless its files cannot be read. */
+static enum err take(struct outcome *outcome, const struct merger *merger, const struct item *item,
+                     struct error *err)
+{
+    const struct content *source = &item->source.content;
+
+    if (!merger->options->replaying || source->type != CONTENT_TABLE || !item->target.name ||
+        source->snapshot_id == item->target.content.snapshot_id)
+        return OK;
+    outcome->content = item->target.content;
+
+    enum err code = merge_table(outcome, merger, item, err);
+    if (code != ERR_CONFLICT)
+        return code;
+    error_clear(err);
+    outcome->content = *source;
+    return OK;
+}
+
 static enum err decide_content(struct outcome *outcome, const struct merger *merger,
                                const struct item *item, struct error *err)
 {
@@ -150,7 +171,8 @@ static enum err decide_content(struct outcome *outcome, const struct merger *mer
     if (pick == PICK_TARGET)
         return OK;
     if (pick == PICK_SOURCE)
-        return merger->options->publishing ? publish(outcome, merger, item, err) : OK;
+        return merger->options->publishing ? publish(outcome, merger, item, err)
+                                           : take(outcome, merger, item, err);
     if (item->ambiguous)
         return error_set(err, ERR_CONFLICT,
                          "both sides changed the %s since merges that crossed each other, so there "

@@ -95,6 +95,9 @@ static enum err set_origins(json_t *summary, const struct table_merge *merge, st
         own.kind = ORIGIN_APPEND;
     if (merge->starts_afresh || history->incomplete || history->origins.count == 0)
         origins_add_text(&text, &(origin_list){.items = &own, .count = 1});
+    own = (struct origin){own.id ^ 1, ORIGIN_FORGOTTEN, 1};
+    if (history->incomplete)
+        origins_add_text(&text, &(origin_list){.items = &own, .count = 1});
     TRY(buf_check(&text, err));
     json_object_set_new(summary, ORIGINS_PROPERTY, json_string(buf_text(&text)));
     return OK;

@@ -18,6 +18,7 @@ enum err merge_unreadable(struct error *err, const char *what)
     case ERR_NO_FILE:
     case ERR_EXPIRED:
     case ERR_INVALID:
+    case ERR_UNSUPPORTED:
     case ERR_CORRUPT:
     case ERR_FORBIDDEN:
         return error_set(err, ERR_CONFLICT, "%s: %s", what, error_message(err));

@@ -23,7 +23,8 @@ struct table_merge {
     struct catalog *catalog;
     struct version base, source, target;
     int64_t now_ms;
-    bool swapping; /* the source is another table, which lends only its columns and rows */
+    bool replaying; /* it is a cherry-pick or a revert */
+    bool swapping;  /* the source is another table, which lends only its columns and rows */
     /* The result stands in for an engine's own commit: it takes that commit's snapshot id and refs.
      */
     bool impersonates;
@@ -53,6 +54,8 @@ enum err table_merge_write(struct content *table, struct table_merge *merge, str
 
 /* The phases of those two. */
 enum err merge_files(struct table_merge *merge, struct error *err) MUST_CHECK;
+enum err merge_check_replays(const struct table_merge *merge, struct error *err) MUST_CHECK;
+enum err merge_record_replays(struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_check_sides(const struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_definitions(struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_schemas(struct table_merge *merge, struct error *err) MUST_CHECK;

@@ -28,6 +28,7 @@ class Operation:
     partition: int | None = None
     mark: str | None = None  # the column, partition field or property that it added
     travelled: str | None = None  # "picked" or "reverted": the model does not follow both
+    undoes: list | None = None
 
     def replay(self, rows, spared=()):
         """Values change by steps, so that one which is applied twice shows."""
@@ -156,8 +157,13 @@ class World:
 
     def land(self, target, operations, how, spared=()):
         rows = target.rows
+        cancelled = set()
+        for undo in reversed(operations):
+            if undo.undoes and undo not in cancelled and set(undo.undoes) <= set(operations):
+                cancelled |= {undo, *undo.undoes}
         for operation in operations:
-            rows = operation.replay(rows, spared)
+            if operation not in cancelled:
+                rows = operation.replay(rows, spared)
         self.record(target, operations, rows, how)
         self.check(target)
 
@@ -196,7 +202,7 @@ class World:
         ):
             return
         refs.release(self.user, "revert", f"@{commit}", branch.name)
-        undo = Operation("revert", after, before, travelled="reverted")
+        undo = Operation("revert", after, before, travelled="reverted", undoes=operations)
         for operation in operations:
             operation.travelled = "reverted"
         self.land(branch, [undo], "revert")

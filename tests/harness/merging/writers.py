@@ -9,9 +9,11 @@ from functools import cache
 import pyarrow as pa
 from pyiceberg.expressions import And, EqualTo, In
 from pyiceberg.io.pyarrow import _dataframe_to_data_files
+from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.snapshots import Operation
-from pyiceberg.transforms import BucketTransform
+from pyiceberg.table.update import RemoveSnapshotsUpdate
+from pyiceberg.transforms import BucketTransform, IdentityTransform
 from pyiceberg.types import LongType, NestedField
 
 SCHEMA = Schema(*(NestedField(i, name, LongType()) for i, name in enumerate(("id", "p", "v"), 1)))
@@ -44,8 +46,8 @@ class PyIceberg:
     def create(self, ref, properties):
         catalog = self.catalog(ref)
         catalog.create_namespace_if_not_exists(self.name.split(".")[0])
-        with catalog.create_table_transaction(self.name, SCHEMA, properties=properties) as create:
-            create.update_spec().add_identity("p").commit()
+        spec = PartitionSpec(PartitionField(2, 1000, IdentityTransform(), "p"))
+        catalog.create_table(self.name, SCHEMA, partition_spec=spec, properties=properties)
 
     def read(self, ref, snapshot_id=None):
         return from_arrow(self.load(ref).scan(snapshot_id=snapshot_id).to_arrow())
@@ -88,21 +90,24 @@ class PyIceberg:
     def expire(self, ref):
         table = self.load(ref)
         old = [s.snapshot_id for s in table.snapshots() if s != table.current_snapshot()]
-        table.maintenance.expire_snapshots().by_ids(old).commit()
+        table.catalog.commit_table(table, (), (RemoveSnapshotsUpdate(snapshot_ids=old),))
 
 
 class Spark:
     def __init__(self, spark, user, table):
         self.spark, self.name = spark, table
+        self.load = PyIceberg(user, table).load
         self.catalog = cache(lambda ref: spark.use_rest(user, ref))
 
     def table(self, ref):
         return f"{self.catalog(ref)}.{self.name}"
 
-    @staticmethod
-    def select(rows):
+    def select(self, ref, rows):
+        """The rows, with NULL in each column that has been added."""
         values = ", ".join(f"({id}L, {p}L, {v}L)" for id, (p, v) in rows.items())
-        return f"SELECT /*+ COALESCE(1) */ * FROM VALUES {values} AS rows(id, p, v)"
+        added = self.load(ref).schema().column_names[3:]
+        nulls = "".join(f", bigint(NULL) AS {name}" for name in added)
+        return f"SELECT *{nulls} FROM VALUES {values} AS rows(id, p, v)"
 
     def read(self, ref, snapshot_id=None):
         version = f"VERSION AS OF {snapshot_id}" if snapshot_id else ""
@@ -112,7 +117,7 @@ class Spark:
         return [id for (id,) in self.spark.sql(f"SELECT _row_id FROM {self.table(ref)}")]
 
     def append(self, ref, rows):
-        self.spark.sql(f"INSERT INTO {self.table(ref)} (id, p, v) {self.select(rows)}")
+        self.spark.sql(f"INSERT INTO {self.table(ref)} {self.select(ref, rows)}")
 
     def delete(self, ref, p, ids):
         self.spark.sql(
@@ -121,14 +126,14 @@ class Spark:
 
     def overwrite(self, ref, p, rows):
         self.spark.sql(
-            f"INSERT OVERWRITE {self.table(ref)} PARTITION (p = {p}) (id, v) SELECT id, v FROM ({self.select(rows)})"
+            f"INSERT INTO {self.table(ref)} REPLACE WHERE p = {p} {self.select(ref, rows)}"
         )
 
     def merge_into(self, ref, p, rows):
         self.spark.sql(
-            f"MERGE INTO {self.table(ref)} t USING ({self.select(rows)}) s ON t.p = {p} AND t.id = s.id"
+            f"MERGE INTO {self.table(ref)} t USING ({self.select(ref, rows)}) s ON t.p = {p} AND t.id = s.id"
             " WHEN MATCHED THEN UPDATE SET v = s.v"
-            " WHEN NOT MATCHED THEN INSERT (id, p, v) VALUES (s.id, s.p, s.v)"
+            " WHEN NOT MATCHED THEN INSERT *"
         )
 
     def compact(self, ref, p):

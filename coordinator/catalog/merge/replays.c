@@ -1,0 +1,95 @@
+/* Cherry-picks and reverts are the only ways for one write to reach two sides outside their merge
+ * base. Snapshots expire, and their origins with them, so a table also lists for good, in a
+ * property, the origins that reached it in those ways. */
+#include "coordinator/catalog/merge/table.h"
+
+static enum err read_replays(origin_list *origins, struct arena *arena,
+                             const struct version *version, struct error *err)
+{
+    const char *text =
+        version->metadata ? metadata_property(version->metadata, REPLAYS_PROPERTY) : NULL;
+
+    *origins = (origin_list){0};
+    if (text)
+        TRY(origins_parse(origins, arena, &text, err));
+    origins_sort(origins);
+    return OK;
+}
+
+static bool has_forgotten(const struct side *side)
+{
+    return side->history.incomplete || history_applies(&side->history, ORIGIN_FORGOTTEN);
+}
+
+/* The merge is sound if both sides are known to hold the origin, or one is known to lack it. */
+static bool is_in_doubt(const struct table_merge *merge, const struct origin *origin)
+{
+    bool in_ours = origins_find_alike(&merge->ours.history.origins, origin);
+    bool in_theirs = origins_find_alike(&merge->theirs.history.origins, origin);
+
+    return !(in_ours && in_theirs) && (in_ours || has_forgotten(&merge->ours)) &&
+           (in_theirs || has_forgotten(&merge->theirs));
+}
+
+static enum err in_doubt(struct error *err)
+{
+    return error_set(err, ERR_CONFLICT,
+                     "a cherry-pick or a revert may have brought one write to both sides, and the "
+                     "snapshots that would tell have expired");
+}
+
+static enum err check_side(const struct table_merge *merge, const struct side *side,
+                           const origin_list *settled, struct error *err)
+{
+    origin_list replays;
+
+    TRY(read_replays(&replays, merge->arena, side->version, err));
+    VEC_EACH(origin, &replays) {
+        if (!origins_find_alike(settled, origin) && is_in_doubt(merge, origin))
+            return in_doubt(err);
+    }
+    return OK;
+}
+
+enum err merge_check_replays(const struct table_merge *merge, struct error *err)
+{
+    origin_list settled;
+
+    if (!merge->target.metadata || (!has_forgotten(&merge->ours) && !has_forgotten(&merge->theirs)))
+        return OK;
+    if (!merge->base.metadata) /* the table itself was picked */
+        return in_doubt(err);
+    TRY(read_replays(&settled, merge->arena, &merge->base, err));
+    TRY(check_side(merge, &merge->ours, &settled, err));
+    return check_side(merge, &merge->theirs, &settled, err);
+}
+
+static void add_missing(struct buf *out, const origin_list *origins, const origin_list *known)
+{
+    VEC_EACH(origin, origins) {
+        if (!origins_find_alike(known, origin))
+            origins_add_text(out, &(origin_list){.items = origin, .count = 1});
+    }
+}
+
+enum err merge_record_replays(struct table_merge *merge, struct error *err)
+{
+    origin_list source, target;
+    BUF(text);
+
+    TRY(read_replays(&source, merge->arena, &merge->source, err));
+    TRY(read_replays(&target, merge->arena, &merge->target, err));
+    origins_add_text(&text, &target);
+
+    size_t known = text.size;
+    add_missing(&text, &source, &target);
+    if (merge->replaying)
+        add_missing(&text, &merge->ours.history.origins, &target);
+    TRY(buf_check(&text, err));
+    if (text.size == known)
+        return OK;
+    return metadata_apply_new(merge->builder,
+                              json_pack("{ss s{ss}}", "action", "set-properties", "updates",
+                                        REPLAYS_PROPERTY, buf_text(&text)),
+                              err);
+}
