@@ -28,7 +28,7 @@ struct event {
     const char *source, *target; /* refs */
     struct oid commit;           /* what was published, or the candidate that was judged */
     const char *message;         /* the commit's */
-    text_list tables;            /* changed, in written form */
+    text_list tables;            /* changed, with views and namespaces, in written form */
     text_list reasons;           /* a sentence for each blocking check or missing approval */
 };
 
@@ -50,9 +50,11 @@ enum err events_open(struct events **events, struct kv *kv, const struct receive
 /* What is unsent waits for the next start. */
 void events_close(struct events *events);
 
-/* Whether any receiver wants the kind; if not, the event need not be built. `events` may be NULL. */
+/* Whether any receiver wants the kind; if not, the event need not be built. `events` may be NULL.
+ */
 bool events_wanted(const struct events *events, enum event_kind kind);
-/* `kv` is the commit's transaction or, where nothing is committed, the store. `events` may be NULL. */
+/* `kv` is the commit's transaction or, where nothing is committed, the store. `events` may be NULL.
+ */
 enum err events_add(struct events *events, struct kv *kv, const struct event *event,
                     struct error *err) MUST_CHECK;
 

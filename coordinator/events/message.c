@@ -73,7 +73,7 @@ static json_t *slack_json(const struct event *event)
     if (!oid_is_zero(&event->commit))
         buf_printf(&text, " (%s)", oid_short(&event->commit).text);
     add_inert(&text, "\nMessage: ", event->message);
-    add_some(&text, &event->tables, "\nTables: ", ", ");
+    add_some(&text, &event->tables, "\nChanged: ", ", ");
     add_some(&text, &event->reasons, "\n- ", "\n- ");
     if (text.failed)
         return NULL;
