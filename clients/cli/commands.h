@@ -10,6 +10,9 @@
     TABLE(swap_commands, "Write")                                                                  \
     TABLE(release_commands, "Audit and publish")                                                   \
     TABLE(job_commands, "Audit and publish")                                                       \
+    TABLE(queue_commands, "Audit and publish")                                                     \
+    TABLE(review_commands, "Review")                                                               \
+    TABLE(key_commands, "Review")                                                                  \
     TABLE(tables_commands, "Read")                                                                 \
     TABLE(query_commands, "Read")                                                                  \
     TABLE(log_commands, "Read")                                                                    \

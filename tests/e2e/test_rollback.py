@@ -5,7 +5,8 @@ from datetime import datetime, timezone
 import pytest
 from harness.clock import restart_later
 from harness.sales import blocking, publish_shop, set_policy, stage_order
-from harness.tables import append, column, compact
+from harness.snapshots import compact
+from harness.tables import append, column
 from pyiceberg.exceptions import ForbiddenError
 
 

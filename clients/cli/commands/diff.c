@@ -2,78 +2,13 @@
 
 #include "clients/cli/report/report.h"
 
-enum { DETAIL_INDENT = 4 };
-
-static const struct tally {
-    const char *member, *label;
-    struct words (*amount)(int64_t);
-} tallies[] = {
-    {"rows", "rows", words_number},
-    {"files", "files", words_number},
-    {"bytes", "size", words_bytes},
-    {"delete_files", "delete files", words_number},
-    {"position_deletes", "position deletes", words_number},
-    {"equality_deletes", "equality deletes", words_number},
-};
-
-static void add_tally(struct grid *grid, const json_t *stats, const struct tally *tally)
-{
-    int64_t added = json_int_at(json_object_get(stats, tally->member), "added", 0);
-    int64_t removed = json_int_at(json_object_get(stats, tally->member), "removed", 0);
-    BUF(text);
-
-    if (added != 0)
-        buf_printf(&text, "%s added", tally->amount(added).text);
-    if (removed != 0)
-        buf_printf(&text, "%s%s removed", added != 0 ? ", " : "", tally->amount(removed).text);
-    grid_field(grid, tally->label, words_finish(&text, grid->arena));
-}
-
-static void add_sentences(struct grid *grid, const char *label, const json_t *sentences)
-{
-    for (size_t i = 0; i < json_array_size(sentences); i++)
-        grid_field(grid, i == 0 ? label : "", json_string_value(json_array_get(sentences, i)));
-}
-
-static void add_partitions(struct grid *grid, const json_t *partitions)
-{
-    const json_t *names = json_object_get(partitions, "names");
-    int64_t unnamed = json_int_at(partitions, "count", 0) - (int64_t)json_array_size(names);
-    const char *list = words_list(grid->arena, names);
-
-    if (*list && unnamed > 0)
-        list = words_format(grid->arena, "%s and %s more", list, words_number(unnamed).text);
-    grid_field(grid, "partitions", list);
-}
-
-static void print_change(struct cli *cli, const json_t *change)
-{
-    const json_t *stats = json_object_get(change, "stats");
-    struct grid title = {.arena = cli->arena};
-    struct grid details = {.arena = cli->arena, .indent = DETAIL_INDENT};
-
-    report_change_row(&title, change);
-    grid_print(&cli->out, &title);
-    for (size_t i = 0; i < COUNT_OF(tallies); i++)
-        add_tally(&details, stats, &tallies[i]);
-    add_partitions(&details, json_object_get(stats, "partitions"));
-    add_sentences(&details, "schema", json_object_get(stats, "schema"));
-    add_sentences(&details, "settings", json_object_get(stats, "settings"));
-    grid_field(&details, "unreadable", json_text_at(change, "unreadable"));
-    grid_print(&cli->out, &details);
-}
-
 static enum err diff(struct cli *cli, struct error *err)
 {
     const char *path = cli_path(cli, "/weir/v1/diff?from=%s&to=%s&table=%s", cli_argument(cli, 0),
                                 cli_argument(cli, 1), cli_flag(cli, "table"));
 
     TRY(cli_get(&cli->document, cli, path, err));
-    const json_t *changes = json_object_get(cli->document, "changes");
-    for (size_t i = 0; i < json_array_size(changes); i++)
-        print_change(cli, json_array_get(changes, i));
-    if (json_array_size(changes) == 0)
-        page_line(&cli->out, DIM, "No differences.");
+    report_diff(&cli->out, cli->arena, json_object_get(cli->document, "changes"));
     return OK;
 }
 

@@ -29,6 +29,8 @@ void report_checks(struct page *page, struct arena *arena, const json_t *checks)
 void report_check(struct page *page, struct arena *arena, const json_t *check);
 /* An array of {kind, name, change}. */
 void report_changes(struct page *page, struct arena *arena, const json_t *changes);
+/* The same with each one's `stats`. */
+void report_diff(struct page *page, struct arena *arena, const json_t *changes);
 /* Begins a row with the change, kind and name of one. */
 void report_change_row(struct grid *grid, const json_t *change);
 /* An array of sentences under a title; nothing if it is empty. */
