@@ -128,7 +128,7 @@ def release_with_mistakes(july: Tables) -> None:
 
 def release_repaired(july: Tables, warehouse: Path) -> None:
     say("3. Run the repaired job on the branch, and publish again.")
-    weir("branch", "reset", "july", "main")
+    weir("branch", "reset", "july", "--to", "main")
     load("july", july)
     data_files = set(warehouse.rglob("*.parquet"))
     weir("publish", "july", "-m", "Sales of July 1998")

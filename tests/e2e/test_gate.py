@@ -195,14 +195,14 @@ def test_protected_refs_start_at_published_commits_and_never_jump(shop):
     shop.apply("policy", "protect: [main, 'release/*']\nowners: admin", "rules")
     assert "never published" in shop.weir("publish", "rules", status=4).stderr
     writer.weir("branch", "create", "bad", "--from", "release/early")
-    writer.weir("branch", "reset", "release/early", "main")
+    writer.weir("branch", "reset", "release/early", "--to", "main")
     shop.weir("publish", "rules")
 
     writer.weir("branch", "restore", "release/early", status=6)
     writer.weir("branch", "create", "Release/x", "--from", "bad", status=6)
     writer.weir("tag", "create", "release/v1", "--from", "bad", status=6)
     writer.weir("branch", "delete", "release/early", status=6)
-    shop.weir("branch", "reset", "main", "bad", status=6)
+    shop.weir("branch", "reset", "main", "--to", "bad", status=6)
     shop.weir("branch", "delete", "main", status=6)
     writer.weir("merge", "bad", "--into", "release/early", status=3)
     stage_order(writer, "good", 3)

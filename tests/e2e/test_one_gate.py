@@ -170,14 +170,14 @@ def restored_head(w):
     assert "published commit" in w.admin.weir("branch", "restore", "frozen/1", status=6).stderr
 
 
-NAMESPACE = "/iceberg{base...}/namespaces/{namespace}"
+NAMESPACE = "/iceberg/{base...}/namespaces/{namespace}"
 TREE = "/api/v2/trees/{ref...}"
 ORDERS_KEY = {"elements": ["sales", "orders"]}
 TO_BAD = lambda w: {"type": "BRANCH", "name": "bad", "hash": w.bad}  # noqa: E731
 
 # fmt: off
 ATTEMPTS = {
-    "POST /iceberg{base...}/namespaces": [
+    "POST /iceberg/{base...}/namespaces": [
         iceberg("POST", "namespaces", NOT_LISTED, lambda w: {"namespace": ["locked", "new"]})],
     f"POST {NAMESPACE}/properties": [
         iceberg("POST", "namespaces/locked/properties", NOT_LISTED, lambda w: {"updates": {"a": "b"}})],
@@ -191,10 +191,10 @@ ATTEMPTS = {
     f"POST {NAMESPACE}/register": [
         iceberg("POST", "namespaces/sales/register", ORPHANS,
                 lambda w: {"name": "orders", "metadata-location": w.bad_file, "overwrite": True})],
-    "POST /iceberg{base...}/tables/rename": [
+    "POST /iceberg/{base...}/tables/rename": [
         iceberg("POST", "tables/rename", NO_TABLE,
                 lambda w: {"source": name("sales", "orders"), "destination": name("sales", "old")})],
-    "POST /iceberg{base...}/transactions/commit": [
+    "POST /iceberg/{base...}/transactions/commit": [
         iceberg("POST", "transactions/commit", ORPHANS,
                 lambda w: {"table-changes": [add_bad_snapshot(w) | {"identifier": name("sales", "orders")}]})],
     f"POST {NAMESPACE}/views": [
@@ -205,7 +205,7 @@ ATTEMPTS = {
     f"POST {NAMESPACE}/register-view": [
         iceberg("POST", "namespaces/locked/register-view", NOT_LISTED,
                 lambda w: {"name": "new", "metadata-location": w.view_file})],
-    "POST /iceberg{base...}/views/rename": [
+    "POST /iceberg/{base...}/views/rename": [
         iceberg("POST", "views/rename", NOT_LISTED,
                 lambda w: {"source": name("locked", "v"), "destination": name("sales", "v")})],
 
@@ -254,7 +254,7 @@ ATTEMPTS = {
 
 MOVE_NO_REF = {
     f"POST {NAMESPACE}/tables/{{table}}/metrics",
-    "POST /iceberg{base...}/oauth/tokens",
+    "POST /iceberg/{base...}/oauth/tokens",
     "POST /api/v2/config/repository",
     f"POST {TREE}/contents",
     "POST /weir/v1/refs/share",

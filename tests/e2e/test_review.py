@@ -67,7 +67,7 @@ def test_any_write_voids_approvals_even_if_it_is_taken_back(team):
     team.first.weir("review", "approve", "etl", "--expect-hash", approved, status=4)
     team.etl.weir("publish", "etl", status=5)
     team.etl.weir("publish", f"etl@{approved}", status=5)
-    team.etl.weir("branch", "reset", "etl", approved)
+    team.etl.weir("branch", "reset", "etl", "--to", approved)
     team.etl.weir("publish", "etl", status=5)
     assert all(entry["void"] for entry in team.etl.json("review", "show", "etl")["entries"])
 
