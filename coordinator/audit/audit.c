@@ -118,23 +118,29 @@ static enum err report_checks(struct audit_report *report, struct arena *arena,
     return OK;
 }
 
+static enum err judge(struct audit_report *report, struct audit *audit, struct error *err)
+{
+    trial_list trials = {0};
+    text_list changed = {0};
+
+    TRY(report_tables(report, &changed, audit, err));
+    TRY(choose_trials(&trials, audit, &changed, err));
+    TRY(trials_run(&trials, audit, err));
+    TRY(report_checks(report, audit->arena, &trials, err));
+    return store_commit(audit, err);
+}
+
 enum err audit_run(struct audit_report *report, struct arena *arena, struct auditor *auditor,
                    const struct audit_request *request, struct error *err)
 {
     struct audit *audit = arena_new(arena, struct audit);
     int64_t started = clock_monotonic();
-    trial_list trials = {0};
-    text_list changed = {0};
 
     TRY_ALLOC(audit);
     *audit = (struct audit){
         .arena = arena, .auditor = auditor, .request = request, .now_us = clock_now()};
     *report = (struct audit_report){.time_us = audit->now_us};
-    TRY(report_tables(report, &changed, audit, err));
-    TRY(choose_trials(&trials, audit, &changed, err));
-    TRY(trials_run(&trials, audit, err));
-    TRY(report_checks(report, arena, &trials, err));
-    TRY(store_commit(audit, err));
+    TRY(phrase_verdict(judge(report, audit, err), err));
     report->duration_us = clock_monotonic() - started;
     return OK;
 }

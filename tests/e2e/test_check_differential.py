@@ -1,4 +1,4 @@
-"""Random histories: the default audit, a full scan and plain Python over PyIceberg's rows must agree.
+"""Random histories: the default audit, a full scan and Python over PyIceberg's rows must agree.
 
 A case is one check's verdict on one release of one table. WEIR_DIFFERENTIAL_CASES says how many to
 run, and WEIR_TEST_SEED which.

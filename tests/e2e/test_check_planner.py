@@ -91,6 +91,16 @@ def test_statistics_do_not_vouch_for_a_damaged_file(published, damage):
         assert result["outcome"] == "error" and path.name in result["message"], result
     path.write_bytes(whole)
     assert {result["outcome"] for result in audit(published, damage).values()} == {"pass"}
+    path.unlink()
+    assert {result["outcome"] for result in audit(published, damage).values()} == {"error"}
+
+
+def test_nor_for_a_file_whose_deletes_are_missing(published):
+    table = published.branch("deletes").load_table("p.t")
+    deletes = write_deletes(live_files(table)[0], [0])
+    commit(table, "delete", [deletes])
+    Path(local_path(deletes)).unlink()
+    assert {result["outcome"] for result in audit(published, "deletes").values()} == {"error"}
 
 
 def test_a_column_that_changes_its_meaning_never_passes_silently(published):

@@ -22,7 +22,7 @@ EVERY_KIND = r"""
               - relationships: {to: sales.customer, field: id}
           - name: status
             checks:
-              - accepted_values: {values: [paid, "null", "a, b", é], warn_if: ">0", error_if: "> 0.10%"}
+              - accepted_values: {values: [paid, "null", "a, b", é], error_if: ">0.10%"}
               - matches: {regex: '^\w+$', scope: batch, scan: always}
         checks:
           - unique: {columns: [id, status], timezone: UTC, where: id > 0}
@@ -159,7 +159,8 @@ def test_bom_crlf_and_letter_case_change_nothing(sales):
 )
 def test_a_mistake_is_named_with_its_file_and_line(sales, check, words):
     head = sales.head("scratch")
-    text = f"tables:\n  sales.fact:\n    checks:\n    - row_count > 0: {{name: first}}\n    - {check}\n"
+    checks = f"    - row_count > 0: {{name: first}}\n    - {check}\n"
+    text = f"tables:\n  sales.fact:\n    checks:\n{checks}"
     message = put_contract(sales, "scratch", text, status=400)["error"]["message"]
     assert "contract.yaml:5:" in message and words in message
     assert sales.head("scratch") == head

@@ -1,4 +1,4 @@
-"""Commits that PyIceberg has no call for: compactions, position deletes, files without statistics."""
+"""Commits that PyIceberg has no call for: compactions, position deletes, edited statistics."""
 
 import uuid
 from collections import defaultdict

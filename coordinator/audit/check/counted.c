@@ -104,7 +104,7 @@ enum err counted_was_clean(bool *clean, struct trial *trial, struct error *err)
     int64_t count;
 
     TRY(recall_published_count(&count, trial, err));
-    *clean = count == 0 && trial->same_columns && !trial->check->has_subquery;
+    *clean = count == 0 && !trial->damaged && trial->same_columns && !trial->check->has_subquery;
     trial->builds_on_earlier |= *clean;
     return OK;
 }

@@ -1,6 +1,8 @@
 /* unique and primary_key. */
 #include "coordinator/audit/check/counted.h"
 
+#include "coordinator/audit/plan/overlap.h"
+
 static enum err keys_bind(struct trial *trial, struct error *err)
 {
     column_list *keys = arena_new(trial->arena, column_list);
@@ -32,7 +34,7 @@ static const char *key_is_in(struct arena *arena, const column_list *keys, const
     const char *equals = keys->count > 1 ? "IS NOT DISTINCT FROM" : "=";
     const char *same = NULL;
 
-    for (size_t i = 0; i < keys->count; i++)
+    for (size_t i = 0; i < renamed->count; i++)
         same = phrase_append(
             arena, same, " AND ",
             phrase(arena, "%s %s %s", renamed->items[i].sql, equals, keys->items[i].sql));
@@ -61,41 +63,17 @@ static enum err count_among(struct series *violations, struct trial *trial, cons
                      err);
 }
 
-/* `a` and `b` have an extent for each key. */
-static bool may_share_key(const struct extent *a, const struct extent *b, size_t key_count)
-{
-    for (size_t i = 0; i < key_count; i++)
-        if (!extents_may_meet(&a[i], &b[i]) &&
-            (key_count == 1 || a[i].nulls == 0 || b[i].nulls == 0))
-            return false;
-    return true;
-}
-
-static enum err list_overlapping(index_list *old, struct trial *trial, const index_list *fresh,
-                                 struct error *err)
+static enum err list_overlapping(index_list *overlapping, struct trial *trial,
+                                 const index_list *fresh, struct error *err)
 {
     const column_list *keys = trial->state;
-    const struct view *view = trial->view;
-    ARENA(scratch);
-    struct extent *extents =
-        arena_array(&scratch, (view->file_count * keys->count) + 1, sizeof *extents);
+    index_list old = {0};
 
-    TRY_ALLOC(extents);
-    for (size_t i = 0; i < view->file_count * keys->count; i++)
-        extents[i] =
-            column_extent(keys->items[i % keys->count].field, view->files[i / keys->count].file);
-    for (size_t i = 0; i < view->file_count; i++) {
-        bool overlaps = view->remapped;
-
-        if (view_file_is_new(&view->files[i]))
-            continue;
-        for (size_t j = 0; j < fresh->count && !overlaps; j++)
-            overlaps = may_share_key(&extents[i * keys->count],
-                                     &extents[fresh->items[j] * keys->count], keys->count);
-        if (overlaps)
-            TRY_ALLOC(VEC_PUSH(trial->arena, old, i));
-    }
-    return OK;
+    for (size_t i = 0; i < trial->view->file_count; i++)
+        if (!view_file_is_new(&trial->view->files[i]))
+            TRY_ALLOC(VEC_PUSH(trial->arena, &old, i));
+    return overlap_list(overlapping, (struct keyed_files){trial->view, keys, &old},
+                        (struct keyed_files){trial->view, keys, fresh}, keys->count > 1, err);
 }
 
 /* The old rows were unique, so only those that share a key with a new row can count. */

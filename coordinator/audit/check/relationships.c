@@ -2,6 +2,7 @@
 
 #include "base/name.h"
 #include "coordinator/audit/engine/sql.h"
+#include "coordinator/audit/plan/overlap.h"
 
 struct relationship {
     struct view *parent;
@@ -72,56 +73,17 @@ static enum err relationships_failing(const char **sql, struct trial *trial, con
     return select_orphans(sql, trial, select, NULL, NULL, err);
 }
 
-/* Bounds compare only where both columns count in the same unit. */
-static bool share_axis(const struct field *a, const struct field *b)
-{
-    bool exact_numbers =
-        field_is_number(a) && field_is_number(b) && !field_is_float(a) && !field_is_float(b);
-
-    return exact_numbers || a->type.kind == b->type.kind;
-}
-
-static bool may_be_parent_of(const struct relationship *link, const struct table_file *parent,
-                             const struct table_file *child)
-{
-    for (size_t i = 0; i < link->keys.count; i++) {
-        struct extent wanted = column_extent(link->keys.items[i].field, child);
-        struct extent held = column_extent(link->parent_keys.items[i].field, parent);
-
-        if (share_axis(link->keys.items[i].field, link->parent_keys.items[i].field) &&
-            !extents_may_meet(&wanted, &held))
-            return false;
-    }
-    return true;
-}
-
-static enum err list_parents(index_list *parents, struct trial *trial, const index_list *children,
-                             struct error *err)
-{
-    const struct relationship *link = trial->state;
-
-    for (size_t i = 0; i < link->parent->file_count; i++) {
-        bool needed = link->parent->remapped || trial->view->remapped ||
-                      !view_vouches_for(link->parent, &link->parent->files[i]);
-
-        for (size_t j = 0; j < children->count && !needed; j++)
-            needed = may_be_parent_of(link, link->parent->files[i].file,
-                                      trial->view->files[children->items[j]].file);
-        if (needed)
-            TRY_ALLOC(VEC_PUSH(trial->arena, parents, i));
-    }
-    return OK;
-}
-
 static enum err count_new(struct series *violations, struct trial *trial, struct error *err)
 {
+    const struct relationship *link = trial->state;
     index_list parents = {0};
     const char *query;
 
     TRY(counted_new_files(&trial->suspects, trial, err));
     if (trial->suspects.count == 0)
         return OK;
-    TRY(list_parents(&parents, trial, &trial->suspects, err));
+    TRY(overlap_list(&parents, (struct keyed_files){link->parent, &link->parent_keys, NULL},
+                     (struct keyed_files){trial->view, &link->keys, &trial->suspects}, false, err));
     TRY(select_orphans(&query, trial, trial_summands(trial, "1", false), &trial->suspects, &parents,
                        err));
     return trial_sum(violations, trial, query, err);

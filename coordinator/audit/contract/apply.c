@@ -266,8 +266,8 @@ enum err contract_apply(text_list *tables, struct auditor *auditor, struct draft
 
     enum err code = read_file(&contracts, &reader, root, err);
     engine_session_close(reader.session);
-    TRY(code);
-    TRY(try_checks(&contracts, &reader, err));
+    TRY(phrase_verdict(code, err));
+    TRY(phrase_verdict(try_checks(&contracts, &reader, err), err));
     VEC_EACH(contract, &contracts) {
         TRY(put_contract(draft, contract->settings.table.name, contract->value, err));
         TRY_ALLOC(VEC_PUSH(reader.arena, tables, contract->settings.table.name));

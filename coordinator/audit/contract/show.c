@@ -191,5 +191,5 @@ enum err contract_show(struct buf *yaml, struct draft *draft, const char *table,
     buf_printf(yaml, "version: 1\ntables:%s\n", entries.count ? "" : " {}");
     VEC_EACH(entry, &entries)
         TRY(add_contract(yaml, arena, entry, err));
-    return buf_check(yaml, err);
+    return phrase_verdict(buf_check(yaml, err), err);
 }

@@ -53,8 +53,6 @@ struct extent {
 };
 
 struct extent column_extent(const struct field *field, const struct table_file *file);
-/* Whether the bounds allow a value, other than NULL, to be in both. */
-bool extents_may_meet(const struct extent *a, const struct extent *b);
 
 /* A time column and its periods. */
 struct grain {

@@ -1,5 +1,6 @@
 #include "coordinator/audit/plan/context.h"
 
+#include "base/mem.h"
 #include "coordinator/catalog/state.h"
 #include "vcs/key.h"
 
@@ -7,7 +8,7 @@ bool audit_must_stop(const struct audit *audit, const struct error *error)
 {
     ERROR(cancelled);
 
-    return error->code == ERR_MEMORY || error->code == ERR_BUSY ||
+    return error->code == ERR_MEMORY || mem_failed() || error->code == ERR_BUSY ||
            cancel_check(audit->request->cancel, &cancelled) != OK;
 }
 

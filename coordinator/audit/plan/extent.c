@@ -109,19 +109,11 @@ struct extent column_extent(const struct field *field, const struct table_file *
     return extent;
 }
 
-bool extents_may_meet(const struct extent *a, const struct extent *b)
-{
-    if (a->nulls == a->rows || b->nulls == b->rows)
-        return false;
-    if (!scalar_is_known(&a->lower) || !scalar_is_known(&b->lower))
-        return true;
-    return scalar_compare(&a->lower, &b->upper) <= 0 && scalar_compare(&b->lower, &a->upper) <= 0;
-}
-
 /* Rounded outwards, since an engine may round nanoseconds either way. */
 static int64_t whole_time(struct number time, int direction)
 {
-    __int128 whole = (time.numerator / time.denominator) + (time.denominator != 1 ? direction : 0);
+    __int128 whole =
+        time.denominator > 1 ? (time.numerator / time.denominator) + direction : time.numerator;
 
     if (whole < TIME_FIRST)
         return TIME_FIRST;

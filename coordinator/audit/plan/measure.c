@@ -159,7 +159,7 @@ static enum err settle_unread(struct measure *measure, struct error *err)
     for (size_t i = 0; i < view->file_count && !measure->spec.scan; i++) {
         struct share *share = &measure->shares[i];
 
-        if (share->source != SHARE_WANTED || !view_vouches_for(view, &view->files[i]))
+        if (share->source != SHARE_WANTED || view->files[i].doubtful)
             continue;
         TRY(prove_share(share, measure, &view->files[i], err));
         if (share->source == SHARE_WANTED && !measure->spec.unstorable)

@@ -1,5 +1,8 @@
 #include "coordinator/audit/plan/proof.h"
 
+/* Past this, reading the file is cheaper than the proof. */
+enum { MOST_WALKED_VALUES = 256 };
+
 static int64_t count_values(const struct extent *extent)
 {
     return extent->nulls == FILE_UNKNOWN ? FILE_UNKNOWN : extent->rows - extent->nulls;
@@ -51,7 +54,8 @@ static bool lists_every_integer(const struct proof *proof, const struct extent *
     enum type_kind kind = proof->columns.items[0].field->type.kind;
     struct scalar value = extent->lower;
 
-    if (kind != TYPE_INT && kind != TYPE_LONG && kind != TYPE_BOOLEAN)
+    if ((kind != TYPE_INT && kind != TYPE_LONG && kind != TYPE_BOOLEAN) ||
+        proof->values.count > MOST_WALKED_VALUES)
         return false;
     for (; is_listed(proof, &value); value.number = number_add(value.number, number_of(1)))
         if (scalar_compare(&value, &extent->upper) == 0)

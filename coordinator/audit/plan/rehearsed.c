@@ -22,7 +22,7 @@ bool check_holds_for_subsets(const struct check *check)
 static bool can_carry(const struct trial *trial)
 {
     return check_holds_for_subsets(trial->check) && trial->view->live.deletes.count == 0 &&
-           !trial->scan;
+           !trial->scan && !trial->damaged;
 }
 
 /* Covers all that the pass depends on but its own table's files. */
@@ -52,7 +52,8 @@ static enum err sort_digests(struct view *view, struct error *err)
     view->digests = (digest_list){0};
     for (size_t i = 0; i < view->file_count; i++)
         TRY_ALLOC(VEC_PUSH(view->survey->arena, &view->digests, view->files[i].file->digest));
-    qsort(view->digests.items, view->digests.count, sizeof(struct oid), compare_digests);
+    if (view->digests.items)
+        qsort(view->digests.items, view->digests.count, sizeof(struct oid), compare_digests);
     return OK;
 }
 

@@ -102,6 +102,7 @@ static enum err open_table(struct trial *trial, const char *table, struct error 
     VEC_EACH(word, &trial->check->words)
         TRY_ALLOC(VEC_PUSH(trial->arena, &reading.columns, *word));
     TRY_ALLOC(VEC_PUSH(trial->arena, &trial->reads, reading));
+    trial->damaged |= reading.view->damaged;
     return OK;
 }
 
@@ -155,7 +156,7 @@ enum err trial_measure(struct measure **measure, struct trial *trial, struct vie
     return OK;
 }
 
-static bool is_within_reach(const struct trial *trial, struct view_file *file)
+static bool is_within_reach(const struct trial *trial, const struct view_file *file)
 {
     struct span times = grain_span(trial->batch, file->file);
 
@@ -166,7 +167,7 @@ static bool is_within_reach(const struct trial *trial, struct view_file *file)
         if (times.start < times.end && times.start < span->end && span->start < times.end)
             return true;
     }
-    return !view_vouches_for(trial->view, file);
+    return file->doubtful;
 }
 
 enum err trial_files(index_list *files, struct trial *trial, struct view *view, struct error *err)

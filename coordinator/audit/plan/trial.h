@@ -40,8 +40,9 @@ struct trial {
     struct survey *survey;
     struct arena *arena;
     enum side side;
-    bool is_new; /* the target has no such check */
-    bool scan;   /* trust no statistics and nothing stored */
+    bool is_new;  /* the target has no such check */
+    bool damaged; /* a table that it reads seems so, and no earlier result stands */
+    bool scan;    /* trust no statistics and nothing stored */
 
     struct view *view;         /* of the check's own table */
     VEC(struct reading) reads; /* for each of check->reads */

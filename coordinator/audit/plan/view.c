@@ -120,6 +120,7 @@ static enum err read_views(struct view **view, struct survey *survey, const stru
         TRY(pair_views(published, *view, err));
         TRY_ALLOC(VEC_PUSH(survey->arena, &survey->views, published));
     }
+    TRY(view_verify(*view, err));
     TRY_ALLOC(VEC_PUSH(survey->arena, &survey->views, *view));
     return OK;
 }
@@ -155,30 +156,6 @@ bool view_lost_rows(const struct view *view)
 bool view_file_is_new(const struct view_file *file)
 {
     return file->change == CHANGE_ONLY_HERE || file->change == CHANGE_REVIVED;
-}
-
-static bool ends_as_parquet(struct view *view, const struct table_file *file)
-{
-    static const char magic[] = "PAR1";
-    char tail[sizeof magic - 1];
-    ERROR(unread);
-
-    return file->size >= (int64_t)sizeof tail &&
-           blob_read_range(tail, catalog_blobs(view->survey->audit->auditor->catalog), file->path,
-                           file->size - (int64_t)sizeof tail, sizeof tail, &unread) == OK &&
-           memcmp(tail, magic, sizeof tail) == 0;
-}
-
-bool view_vouches_for(struct view *view, struct view_file *file)
-{
-    if (file->condition == FILE_UNSEEN) {
-        bool added = view->side == SIDE_CANDIDATE && file->change == CHANGE_ONLY_HERE;
-        bool whole = text_equal(file->file->format, "PARQUET") &&
-                     (!added || ends_as_parquet(view, file->file));
-
-        file->condition = whole ? FILE_WHOLE : FILE_DOUBTFUL;
-    }
-    return file->condition == FILE_WHOLE;
 }
 
 bool columns_include(const text_list *columns, const char *name)

@@ -21,10 +21,11 @@ struct view_file {
     file_list deletes;
     enum file_change change;
     struct view_file *twin; /* on the other side, or NULL */
+    /* It is not Parquet, or it or its deletes seem damaged: only the engine may judge it. */
+    bool doubtful;
 
     json_t *partials; /* measure.c: its stored record, once read */
     bool unsaved;
-    enum { FILE_UNSEEN, FILE_WHOLE, FILE_DOUBTFUL } condition;
 };
 
 typedef VEC(size_t) index_list;
@@ -41,6 +42,7 @@ struct view {
     size_t file_count;
     struct view *other; /* the other side's: itself if the table is unchanged, NULL if it is new */
     bool remapped;      /* its name mapping changed, so statistics may describe other columns */
+    bool damaged;       /* a file that the change adds seems so */
     VEC(struct measure *) measures;
     digest_list digests; /* rehearsed.c: of its files, sorted */
 };
@@ -53,9 +55,8 @@ enum err view_open(struct view **view, struct survey *survey, const char *name, 
 bool view_lost_rows(const struct view *view);
 /* Whether the file may hold rows that were not published. */
 bool view_file_is_new(const struct view_file *file);
-/* Whether the file may be judged without being read: it is Parquet and, if it is new, it ends where
- * and how it should. Otherwise the engine gets it, and says what is wrong. */
-bool view_vouches_for(struct view *view, struct view_file *file);
+/* For view_open(): marks the candidate's files that are doubtful. */
+enum err view_verify(struct view *view, struct error *err) MUST_CHECK;
 
 /* `columns` is a list of top-level names in any letter case, or NULL for all. */
 bool columns_include(const text_list *columns, const char *name);

@@ -1,5 +1,7 @@
 #include "coordinator/audit/value/phrase.h"
 
+#include "base/mem.h"
+
 #include <inttypes.h>
 
 const char *phrase(struct arena *arena, const char *format, ...)
@@ -39,4 +41,9 @@ const char *phrase_append(struct arena *arena, const char *so_far, const char *s
 const char *phrase_count(struct arena *arena, int64_t count, const char *noun)
 {
     return phrase(arena, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+enum err phrase_verdict(enum err code, struct error *err)
+{
+    return mem_failed() ? error_memory(err) : code;
 }

@@ -15,3 +15,6 @@ const char *phrase_append(struct arena *arena, const char *so_far, const char *s
                           const char *next);
 /* "1 row", "2 rows". */
 const char *phrase_count(struct arena *arena, int64_t count, const char *noun);
+
+/* `code`, or ERR_MEMORY if an allocation has failed, whatever then came of the empty text. */
+enum err phrase_verdict(enum err code, struct error *err) MUST_CHECK;
