@@ -64,12 +64,19 @@ def running_server(folder: Path) -> Iterator[None]:
             server.terminate()
 
 
+def read_parquet(path: Path) -> pa.Table:
+    """With plain strings, since PyArrow cannot filter string views."""
+    table = pq.read_table(path)
+    fields = [f.with_type(pa.string()) if f.type == pa.string_view() else f for f in table.schema]
+    return table.cast(pa.schema(fields))
+
+
 def generate(folder: Path) -> tuple[Tables, Tables]:
     """TPC-H up to June 1998, and July's release, which also brings new customers."""
     names = ["customer", "orders", "lineitem"]
     options = ["--scale-factor=0.1", f"--tables={','.join(names)}", f"--output-dir={folder}"]
     subprocess.run(["tpchgen-cli", "parquet", *options], check=True, stderr=subprocess.DEVNULL)
-    customer, orders, lineitem = (pq.read_table(folder / f"{name}.parquet") for name in names)
+    customer, orders, lineitem = (read_parquet(folder / f"{name}.parquet") for name in names)
 
     def part(customers: pc.Expression, sold: pc.Expression) -> Tables:
         its_orders = orders.filter(sold)

@@ -205,7 +205,7 @@ def test_protected_refs_start_at_published_commits_and_never_jump(shop):
     shop.weir("branch", "reset", "main", "--to", "bad", status=6)
     shop.weir("branch", "delete", "main", status=6)
     writer.weir("merge", "bad", "--into", "release/early", status=3)
-    stage_order(writer, "good", 3)
+    stage_order(writer, "good", 3, 1, "--from", "release/early")
     writer.weir("publish", "good", "--into", "release/early")
     shop.weir("verify", "release/early", "--trust", shop.folder / "signing.pub")
     assert (order_ids(shop, "release/early"), order_ids(shop)) == ([1, 2, 3], [1, 2])
