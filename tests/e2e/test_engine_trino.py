@@ -1,0 +1,162 @@
+"""The same tables and contracts give the same reports on DuckDB and on a real Trino."""
+
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+import yaml
+from e2e import test_check_differential as differential
+from e2e import test_check_meanings as meanings
+from harness import ROOT
+from harness.audits import audit, publish, put_contract
+from harness.server import Server
+from harness.snapshots import live_files, local_path
+from harness.tables import append
+from harness.trino import Trino
+
+pytestmark = pytest.mark.engines
+
+
+@pytest.fixture(scope="module")
+def trino(tmp_path_factory):
+    with Trino(tmp_path_factory.mktemp("trino")) as running:
+        yield running
+
+
+@contextmanager
+def audited_by(trino, folder, tables=None, **engine):
+    """A server whose audits, or those of `tables`, run on Trino, which has a reader's token."""
+    catalog = f"audits{trino.catalogs}"
+    settings = {"url": trino.url, "catalog": catalog} | ({"tables": tables} if tables else {})
+    engine |= {"kind": "duckdb" if tables else "trino", "trino": settings}
+    with Server(folder / "on-trino", config=yaml.safe_dump({"engine": engine})) as server:
+        trino.use_rest(server.add_user("trino", "reader"), name=catalog)
+        yield server
+
+
+def audit_queries(trino, state="FINISHED"):
+    where = f"source = 'weir' AND state = '{state}'"
+    return [row[0] for row in trino.sql(f"SELECT query FROM system.runtime.queries WHERE {where}")]
+
+
+def comparable(results):
+    """Leaves out what names a server's own files, the time of day, or an engine's own words."""
+
+    def reduced(result):
+        if result["outcome"] == "error" or result["kind"] == "freshness":
+            return result["outcome"]
+        return {key: value for key, value in result.items() if key not in ("inputs", "sql")}
+
+    return {name: reduced(result) for name, result in results.items()}
+
+
+def load(server, branch, tables):
+    catalog = server.branch(branch)
+    catalog.create_namespace_if_not_exists("tpch")
+    for name, rows in tables.items():
+        catalog.create_table_if_not_exists(f"tpch.{name}", rows.schema).append(rows)
+
+
+def tell_the_demos_story(server, folder):
+    customer, orders, lineitem = (
+        pq.read_table(folder / f"{name}.parquet") for name in ("customer", "orders", "lineitem")
+    )
+
+    def sold(when):
+        some = orders.filter(when)
+        items = lineitem.filter(pc.field("l_orderkey").isin(some["o_orderkey"]))
+        return {"orders": some, "lineitem": items}
+
+    day = pc.field("o_orderdate")
+    july = sold((day >= date(1998, 7, 1)) & (day < date(1998, 8, 1)))
+    load(server, "history", sold(day < date(1998, 7, 1)) | {"customer": customer})
+    put_contract(server, "history", (ROOT / "docs/examples/tpch.yaml").read_text())
+    reports = [publish(server, "history")]
+
+    flawed = july["orders"]
+    for name in ("o_totalprice", "o_custkey"):
+        field = flawed.schema.field(name)
+        wrong = pc.multiply(flawed[name], 100).cast(field.type)
+        flawed = flawed.set_column(flawed.schema.get_field_index(name), field, wrong)
+    load(server, "flawed", {"orders": flawed, "lineitem": lineitem.slice(0, 100)})
+    load(server, "repaired", july)
+    reports += [audit(server, "flawed"), audit(server, "flawed", scan=True)]
+    return [comparable(report) for report in [*reports, publish(server, "repaired")]]
+
+
+def test_the_demos_contract_gives_equal_reports(trino, server, tmp_path):
+    generator = Path(sys.executable).with_name("tpchgen-cli")
+    options = ["--scale-factor=0.1", "--tables=customer,orders,lineitem", f"--output-dir={tmp_path}"]
+    subprocess.run([generator, "parquet", *options], check=True)
+    expected = tell_the_demos_story(server, tmp_path)
+    with audited_by(trino, tmp_path) as other:
+        for got, wanted in zip(tell_the_demos_story(other, tmp_path), expected, strict=True):
+            assert got == wanted
+    assert sum(result["outcome"] == "fail" for result in expected[1].values()) == 4
+    assert any("o_custkey" in query for query in audit_queries(trino))
+
+
+def judge_meanings(server):
+    catalog = server.branch("meanings")
+    contract = {table: [] for table in meanings.TABLES}
+    for name, columns in meanings.TABLES.items():
+        append(catalog, name, **columns)
+    for index, (table, text, _, _) in enumerate(meanings.CASES):
+        contract[table].append(meanings.named(text, f"case{index}"))
+    put_contract(server, "meanings", contract)
+    return comparable(audit(server, "meanings", scan=True))
+
+
+def test_each_kind_of_check_means_the_same(trino, server, tmp_path):
+    with audited_by(trino, tmp_path) as other:
+        assert judge_meanings(other) == judge_meanings(server)
+
+
+def test_random_histories_agree_with_the_oracle(trino, tmp_path):
+    with audited_by(trino, tmp_path) as server:
+        tally = Counter()
+        differential.run_histories(server, 1, tally)
+        assert tally["incremental"]
+
+
+def test_only_the_listed_tables_go_to_trino_and_only_while_they_are_audited(trino, tmp_path):
+    with audited_by(trino, tmp_path, tables=["big.*"]) as server:
+        catalog = server.branch("work")
+        big = append(catalog, "big.t", big_key=[1, 1])
+        append(catalog, "small.t", small_key=[1, 1])
+        checks = {"big.t": [{"unique": "big_key"}], "small.t": [{"unique": "small_key"}]}
+        put_contract(server, "work", checks)
+        assert [result["measured"] for result in audit(server, "work").values()] == ["2", "2"]
+
+        queries = audit_queries(trino)
+        assert not any("small_key" in query for query in queries)
+        query = next(query for query in queries if "big_key" in query)
+        loan = query.split('"weir$audit"."')[1].split('"')[0]
+        server.request("GET", f"/iceberg/v1/namespaces/weir$audit/tables/{loan}", 404)
+
+        Path(local_path(live_files(big)[0])).unlink()
+        [result] = [r for r in audit(server, "work", scan=True).values() if r["table"] == "big.t"]
+        assert result["outcome"] == "error"
+        assert "the file is missing" in result["message"]
+
+
+def test_a_query_that_runs_too_long_is_an_error_and_is_stopped(trino, tmp_path):
+    endless = "select 1 from s.t a, s.t b, s.t c where (a.n + b.n + c.n) % 1000003 = 1000002"
+    with audited_by(trino, tmp_path, timeout="5s") as server:
+        append(server.branch("work"), "s.t", n=range(100_000))
+        put_contract(server, "work", {"s.t": [{"sql": {"name": "slow", "failed_rows": endless}}]})
+        [result] = audit(server, "work").values()
+        assert result["outcome"] == "error"
+        assert "timed out" in result["message"]
+    for _ in range(100):
+        if not audit_queries(trino, "RUNNING"):
+            return
+        time.sleep(0.1)
+    pytest.fail("the query is still running")
