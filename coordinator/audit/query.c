@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "coordinator/audit/engine/user_sql.h"
 #include "coordinator/catalog/names.h"
-#include "coordinator/catalog/state.h"
 
 #include <strings.h>
 
@@ -57,34 +56,40 @@ enum err query_find_table(const char **name, struct content *table, struct draft
     return content_get(table, draft, *name, err);
 }
 
-enum err query_declare(struct engine_table **declared, struct arena *arena,
-                       struct engine_session *session, struct catalog *catalog, const char *name,
-                       const struct content *table, struct error *err)
+enum err query_open_session(struct engine_session **session, const struct query_request *request,
+                            struct error *err)
 {
-    const struct table_metadata *metadata;
-    struct snapshot_files snapshot;
-    struct live_files *files;
+    struct session_options options = {.kind = ENGINE_DUCKDB, .cancel = request->cancel};
 
-    TRY_ALLOC(files = arena_new(arena, struct live_files));
-    TRY(catalog_read_table(&metadata, arena, catalog, table, err));
-    TRY(state_snapshot(&snapshot, arena, catalog, table, err));
-    TRY(live_files_read(files, arena, catalog_manifests(catalog), snapshot, err));
-    return engine_declare(declared, session, name, metadata, files, err);
+    return engine_session_open(session, draft_arena(request->draft), request->engines, &options,
+                               err);
+}
+
+enum err query_declare(const struct query_table **table, struct engine_session *session,
+                       const struct query_request *request, const char *typed, struct error *err)
+{
+    struct arena *arena = draft_arena(request->draft);
+    struct snapshot_files snapshot;
+    struct query_table *made;
+    struct content content;
+
+    TRY_ALLOC(*table = made = arena_new(arena, struct query_table));
+    TRY(query_find_table(&made->name, &content, request->draft, typed, err));
+    TRY(catalog_read_table(&made->metadata, arena, request->catalog, &content, err));
+    TRY(state_snapshot(&snapshot, arena, request->catalog, &content, err));
+    TRY(live_files_read(&made->files, arena, catalog_manifests(request->catalog), snapshot, err));
+    return engine_declare(&made->declared, session, made->name, made->metadata, &made->files, err);
 }
 
 static enum err relate(const char **relation, struct engine_session *session,
                        const struct query_request *request, const char *typed,
                        const text_list *columns, struct error *err)
 {
-    struct engine_table *declared;
-    struct content table;
-    const char *name;
+    const struct query_table *table;
 
-    TRY(query_find_table(&name, &table, request->draft, typed, err));
-    TRY(query_declare(&declared, draft_arena(request->draft), session, request->catalog, name,
-                      &table, err));
-    return engine_relation(relation, session, declared, &(struct relation_spec){.columns = columns},
-                           err);
+    TRY(query_declare(&table, session, request, typed, err));
+    return engine_relation(relation, session, table->declared,
+                           &(struct relation_spec){.columns = columns}, err);
 }
 
 static enum err run(struct engine_result *result, struct engine_session *session,
@@ -114,9 +119,7 @@ enum err query_run(json_t **answer, const struct query_request *request, const c
     if (limit < 0 || limit > QUERY_MAX_ROWS)
         return error_set(err, limit < 0 ? ERR_INVALID : ERR_LIMIT,
                          "a query's limit is from 1 to %d rows", QUERY_MAX_ROWS);
-    TRY(engine_session_open(
-        &session, arena, request->engines,
-        &(struct session_options){.kind = ENGINE_DUCKDB, .cancel = request->cancel}, err));
+    TRY(query_open_session(&session, request, err));
 
     enum err code =
         run(&result, session, request, sql, limit ? (size_t)limit : QUERY_DEFAULT_ROWS, err);

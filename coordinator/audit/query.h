@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/audit/engine/session.h"
-#include "coordinator/catalog/catalog.h"
+#include "coordinator/catalog/state.h"
 
 enum { QUERY_DEFAULT_ROWS = 1000, QUERY_MAX_ROWS = 1000000 };
 
@@ -22,7 +22,18 @@ enum err query_run(json_t **answer, const struct query_request *request, const c
 enum err query_find_table(const char **name, struct content *table, struct draft *draft,
                           const char *typed, struct error *err) MUST_CHECK;
 
-/* Declares a table of the catalog, with all its live files, in a session that lives in `arena`. */
-enum err query_declare(struct engine_table **declared, struct arena *arena,
-                       struct engine_session *session, struct catalog *catalog, const char *name,
-                       const struct content *table, struct error *err) MUST_CHECK;
+/* A table of the catalog with its live files, declared in a session. */
+struct query_table {
+    const char *name;
+    const struct table_metadata *metadata;
+    struct live_files files;
+    struct engine_table *declared;
+};
+
+/* Opens a session on DuckDB in the draft's arena. */
+enum err query_open_session(struct engine_session **session, const struct query_request *request,
+                            struct error *err) MUST_CHECK;
+/* Finds a table as query_find_table() does, and declares it. */
+enum err query_declare(const struct query_table **table, struct engine_session *session,
+                       const struct query_request *request, const char *typed, struct error *err)
+    MUST_CHECK;

@@ -20,6 +20,7 @@ EXPECTED = {
     "/weir/v1": """
         anyone  GET /openapi.json
         reader  GET /server, GET /refs, GET /commit, GET /diff, GET /contracts, GET /policy
+        reader  POST /diff/rows, GET /contracts/suggest
         reader  GET /bundle, GET /keys, POST /query, GET /tokens, DELETE /tokens/{id}
         writer  POST /refs, POST /refs/restore, POST /refs/share, POST /swap, POST /tokens
         writer  PUT /contracts, DELETE /contracts, PUT /policy
@@ -130,6 +131,11 @@ def ways_to_read(user: User, ref):
     key = {"requestedKeys": [{"elements": ["sales", "fact"]}]}
     asked = [
         ("POST", "/weir/v1/query", {"ref": ref, "sql": "select * from sales.fact"}),
+        (
+            "POST",
+            "/weir/v1/diff/rows",
+            {"from": "main", "to": ref, "table": "sales.fact", "key": ["id"]},
+        ),
         ("POST", f"/api/v2/trees/{quoted}/contents", key),
         ("GET", f"/api/v2/trees/main/diff/{quoted}", None),
         ("GET", f"/iceberg/{quoted}/v1/config", None),

@@ -216,7 +216,9 @@ def test_only_the_needed_columns_come_from_s3_within_the_caches_bound(tmp_path):
 @pytest.mark.parametrize("version", [2, 3])
 def test_it_reads_what_spark_reads(server, tmp_path, version):
     modes = ", ".join(f"'write.{verb}.mode'='merge-on-read'" for verb in ("delete", "update"))
-    sql = "select count(*), count(distinct key), sum(key), sum(s.m), count(note), min(note) from s.t"
+    sql = (
+        "select count(*), count(distinct key), sum(key), sum(s.m), count(note), min(note) from s.t"
+    )
     server.branch("work")
     with Spark(tmp_path / "spark") as spark:
         spark.use_rest(server, "work")

@@ -93,7 +93,11 @@ def tell_the_demos_story(server, folder):
 
 def test_the_demos_contract_gives_equal_reports(trino, server, tmp_path):
     generator = Path(sys.executable).with_name("tpchgen-cli")
-    options = ["--scale-factor=0.1", "--tables=customer,orders,lineitem", f"--output-dir={tmp_path}"]
+    options = [
+        "--scale-factor=0.1",
+        "--tables=customer,orders,lineitem",
+        f"--output-dir={tmp_path}",
+    ]
     subprocess.run([generator, "parquet", *options], check=True)
     expected = tell_the_demos_story(server, tmp_path)
     with audited_by(trino, tmp_path) as other:

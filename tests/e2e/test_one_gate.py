@@ -263,6 +263,7 @@ MOVE_NO_REF = {
     "POST /weir/v1/review/reject",
     "POST /weir/v1/review/close",
     "POST /weir/v1/query",
+    "POST /weir/v1/diff/rows",
     "POST /weir/v1/users",
     "DELETE /weir/v1/users/{name}",
     "POST /weir/v1/tokens",

@@ -47,6 +47,14 @@ static enum err show_contract(struct cli *cli, struct error *err)
                      err);
 }
 
+static enum err suggest_contract(struct cli *cli, struct error *err)
+{
+    return show_yaml(cli,
+                     cli_path(cli, "/weir/v1/contracts/suggest?ref=%s&table=%s", cli_ref_flag(cli),
+                              cli_argument(cli, 0)),
+                     err);
+}
+
 static enum err remove_contract(struct cli *cli, struct error *err)
 {
     const char *path = cli_path(cli, "/weir/v1/contracts?branch=%s&table=%s",
@@ -92,6 +100,16 @@ const struct command contract_commands[] = {
         .examples = "weir contract show sales.fact --ref nightly",
         .flags = FLAGS(REF_FLAG),
         .run = show_contract,
+    },
+    {
+        .name = "contract suggest",
+        .arguments = "TABLE",
+        .summary = "Print a first contract from a table's schema and rows",
+        .details =
+            "The table passes every suggested check today. Keep those that must always hold.",
+        .examples = "weir contract suggest sales.fact > sales.yaml",
+        .flags = FLAGS(REF_FLAG),
+        .run = suggest_contract,
     },
     {
         .name = "contract remove",

@@ -32,6 +32,9 @@ weir_handler weir_list_keys, weir_enrol_key, weir_get_queue;
 /* tables.c */
 weir_handler weir_query, weir_swap;
 
+/* explore.c */
+weir_handler weir_diff_rows, weir_suggest_contract;
+
 /* users.c */
 weir_handler weir_list_users, weir_add_user, weir_revoke_user;
 weir_handler weir_list_tokens, weir_add_token, weir_revoke_token;

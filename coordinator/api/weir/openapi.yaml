@@ -310,6 +310,69 @@ paths:
                   truncated: {type: boolean}
         default: *error
 
+  /diff/rows:
+    post:
+      operationId: diffRows
+      summary: Counts and samples the rows of one table that differ between two refs.
+      x-role: reader
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [from, to, table, key]
+              properties:
+                from: {type: string}
+                to: {type: string}
+                table: {type: string}
+                key: {type: array, minItems: 1, items: {type: string}}
+                limit: {type: integer, minimum: 0, maximum: 1000, default: 5}
+      responses:
+        "200":
+          description: A changed row has one sample line for each of its columns that differs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [table, key, added, removed, changed, not_compared, files_read]
+                properties:
+                  table: {type: string}
+                  key: {type: array, items: {type: string}}
+                  added: &row_changes
+                    type: object
+                    required: [count, columns, rows]
+                    properties:
+                      count: {type: integer}
+                      columns: {type: array, items: {type: string}}
+                      rows: {type: array, items: {type: array}}
+                  removed: *row_changes
+                  changed: *row_changes
+                  not_compared: {type: array, items: {type: string}}
+                  files_read: {type: integer}
+        default: *error
+
+  /contracts/suggest:
+    get:
+      operationId: suggestContract
+      summary: A first contract for a table, which its present rows pass.
+      x-role: reader
+      parameters:
+        - {name: table, in: query, required: true, schema: {type: string}}
+        - {name: ref, in: query, schema: {type: string, default: main}}
+      responses:
+        "200":
+          description: The contract.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [yaml]
+                properties:
+                  yaml: {type: string}
+        default: *error
+
   /swap:
     post:
       operationId: swap

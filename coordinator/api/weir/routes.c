@@ -40,6 +40,8 @@ static const struct route routes[] = {
     {"PUT", "/keys", weir_enrol_key, ROLE_WRITER, ROUTE_MOVES_REF | ROUTE_PRIVILEGED},
 
     {"POST", "/query", weir_query, ROLE_READER, PATIENT},
+    {"POST", "/diff/rows", weir_diff_rows, ROLE_READER, PATIENT},
+    {"GET", "/contracts/suggest", weir_suggest_contract, ROLE_READER, PATIENT},
     {"POST", "/swap", weir_swap, ROLE_WRITER, ROUTE_MOVES_REF | PATIENT},
 
     {"GET", "/users", weir_list_users, ROLE_ADMIN, 0},

@@ -193,3 +193,8 @@ enum err contract_show(struct buf *yaml, struct draft *draft, const char *table,
         TRY(add_contract(yaml, arena, entry, err));
     return phrase_verdict(buf_check(yaml, err), err);
 }
+
+void contract_add_value(struct buf *yaml, json_t *value)
+{
+    add_value(yaml, value);
+}
