@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness.audits import audit, publish, put_contract, run_job, summary
+from harness.audits import audit, publish, put_contract, results_of, run_job, summary
 from harness.server import Server
 from harness.snapshots import commit, live_files, local_path, write_deletes, write_rows
 from harness.tables import append
@@ -146,18 +146,24 @@ def test_a_breaking_change_fails_a_schema_check(shared_server):
     assert summary(result) == ("fail", "2") and "'place.zip' was dropped" in result["message"]
 
 
-def test_one_child_serves_an_audit_and_none_starts_when_statistics_decide(tmp_path):
+def server_with_wrapper(folder, command):
+    """Runs the shell command whenever it starts DuckDB."""
     [duckdb] = Path(sys.prefix).glob("lib/*/site-packages/duckdb_cli/duckdb")
-    starts, wrapper = tmp_path / "starts", tmp_path / "duckdb"
-    wrapper.write_text(f'#!/bin/sh\necho >> "{starts}"\nexec "{duckdb}" "$@"\n')
+    wrapper = folder / "duckdb"
+    wrapper.write_text(f'#!/bin/sh\n{command}\nexec "{duckdb}" "$@"\n')
     wrapper.chmod(0o755)
+    return Server(folder / "weir", env={"WEIR_DUCKDB": os.fspath(wrapper)})
+
+
+def test_one_child_serves_an_audit_and_none_starts_when_statistics_decide(tmp_path):
+    starts = tmp_path / "starts"
 
     def children(server, branch):
         starts.write_text("")
         assert audit(server, branch)
         return len(starts.read_text())
 
-    with Server(tmp_path / "weir", env={"WEIR_DUCKDB": os.fspath(wrapper)}) as server:
+    with server_with_wrapper(tmp_path, f'echo >> "{starts}"') as server:
         catalog = server.branch("work")
         append(catalog, "p.t", id=[1, 2, 2], n=[1, 2, 7])
         append(catalog, "p.parent", id=[1])
@@ -167,3 +173,28 @@ def test_one_child_serves_an_audit_and_none_starts_when_statistics_decide(tmp_pa
         put_contract(server, "work", {"p.t": [*CHECKS, {"sql": "select * from p.parent"}]})
         assert children(server, "work") == 1
         assert children(server, "work") == 0
+
+
+def test_waiting_releases_share_an_audit_and_still_meet_each_other(tmp_path):
+    hold = tmp_path / "hold"
+    with server_with_wrapper(tmp_path, f'while [ -e "{hold}" ]; do sleep 0.02; done') as server:
+        append(server.branch("first"), "p.t", id=[0])
+        put_contract(server, "first", {"p.t": [{"unique": "id"}]})
+        publish(server, "first")
+        keys = [1, 2, 3, 4, 5, 6, 7, 8, 3]
+        for index, key in enumerate(keys):
+            append(server.branch(f"b{index}"), "p.t", id=[key])
+
+        hold.touch()
+        ids = []
+        for index in range(len(keys)):
+            body = {"action": "publish", "source": f"b{index}"}
+            ids.append(server.request("POST", "/weir/v1/jobs", 200, json=body).json()["id"])
+            while len(server.request("GET", "/weir/v1/queue", 200).json()["queue"]) < len(ids):
+                pass
+        hold.unlink()
+        jobs = [server.request("GET", f"/weir/v1/jobs/{id}?wait_ms=100000").json() for id in ids]
+
+    results = [results_of(job)["p.t:unique(id)"] for job in jobs]
+    assert [summary(result) for result in results] == [("pass", "0")] * 8 + [("fail", "2")]
+    assert [result["evidence"] for result in results].count("reused") >= 4

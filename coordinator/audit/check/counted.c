@@ -21,6 +21,21 @@ const char *columns_join(struct arena *arena, const column_list *columns, const 
     return sql ? sql : "";
 }
 
+enum err columns_rename(column_list *renamed, const char **select, struct arena *arena,
+                        const column_list *keys, struct error *err)
+{
+    *select = NULL;
+    VEC_EACH(key, keys) {
+        struct column column = {.field = key->field,
+                                .sql = phrase(arena, "\"key$%zu\"", renamed->count + 1)};
+
+        *select =
+            phrase_append(arena, *select, ", ", phrase(arena, "%s AS %s", key->sql, column.sql));
+        TRY_ALLOC(VEC_PUSH(arena, renamed, column));
+    }
+    return OK;
+}
+
 static enum err read_thresholds(struct tally *tally, const struct check *check, struct error *err)
 {
     const char *error_if = check_text(check, "error_if");

@@ -21,3 +21,6 @@ enum err counted_new_files(index_list *files, struct trial *trial, struct error 
 /* Each column's SQL between `prefix` and `suffix`, joined. */
 const char *columns_join(struct arena *arena, const column_list *columns, const char *prefix,
                          const char *suffix, const char *separator);
+/* A select list that names the keys afresh, and the keys under those names. */
+enum err columns_rename(column_list *renamed, const char **select, struct arena *arena,
+                        const column_list *keys, struct error *err) MUST_CHECK;

@@ -12,33 +12,17 @@ static enum err keys_bind(struct trial *trial, struct error *err)
     return counted_bind(trial, err);
 }
 
-/* A select list that names the keys afresh, and the keys under those names. */
-static enum err rename_keys(column_list *renamed, const char **select, struct arena *arena,
-                            const column_list *keys, struct error *err)
-{
-    *select = NULL;
-    VEC_EACH(key, keys) {
-        struct column column = {.sql = phrase(arena, "\"key$%zu\"", renamed->count + 1)};
-
-        *select =
-            phrase_append(arena, *select, ", ", phrase(arena, "%s AS %s", key->sql, column.sql));
-        TRY_ALLOC(VEC_PUSH(arena, renamed, column));
-    }
-    return OK;
-}
-
-/* A condition: the row's key is among those that `others` selects. */
-static const char *key_is_in(struct arena *arena, const column_list *keys, const char *others,
-                             const column_list *renamed)
+/* A condition: each of the keys equals its like among `others`. */
+static const char *same_key(struct arena *arena, const column_list *keys, const column_list *others)
 {
     const char *equals = keys->count > 1 ? "IS NOT DISTINCT FROM" : "=";
     const char *same = NULL;
 
-    for (size_t i = 0; i < renamed->count; i++)
+    for (size_t i = 0; i < others->count; i++)
         same = phrase_append(
             arena, same, " AND ",
-            phrase(arena, "%s %s %s", renamed->items[i].sql, equals, keys->items[i].sql));
-    return phrase(arena, "EXISTS (SELECT 1 FROM (%s) AS \"keys$\" WHERE %s)", others, same);
+            phrase(arena, "%s %s %s", others->items[i].sql, equals, keys->items[i].sql));
+    return same;
 }
 
 /* Which groups of equal keys are violations. */
@@ -63,6 +47,57 @@ static enum err count_among(struct series *violations, struct trial *trial, cons
                      err);
 }
 
+/* On one machine, sorting numbers is as fast as hashing them, and several times faster when they
+ * are nearly in order, as keys tend to be. */
+static bool sorts_well(const struct trial *trial, const column_list *keys)
+{
+    VEC_EACH(key, keys)
+        if (field_is_float(key->field) ||
+            !(field_is_number(key->field) || field_is_time(key->field)))
+            return false;
+    return !trial->by_period && trial->survey->engine == ENGINE_DUCKDB;
+}
+
+/* Most tables have no violation, which neighbours in key order show at the least cost. */
+static enum err sort_for_violation(bool *found, struct trial *trial, const char *rows,
+                                   struct error *err)
+{
+    struct arena *arena = trial->arena;
+    const column_list *keys = trial->state;
+    const char *broken = NULL;
+    struct series suspects;
+
+    VEC_EACH(key, keys)
+        broken = phrase_append(
+            arena, broken, " AND ",
+            phrase(arena, "%s IS NOT DISTINCT FROM lag(%s) OVER ordered", key->sql, key->sql));
+    if (trial->check->kind == &primary_key_kind)
+        broken =
+            phrase(arena, "%s OR %s", broken, columns_join(arena, keys, "", " IS NULL", " OR "));
+    else
+        rows = trial_narrow(trial, rows, columns_join(arena, keys, "", " IS NOT NULL", " OR "));
+
+    const char *select =
+        trial_summands(trial, phrase(arena, "CASE WHEN %s THEN 1 END", broken), false);
+    TRY(trial_sum(&suspects, trial,
+                  phrase(arena, "SELECT %s FROM %s WINDOW ordered AS (ORDER BY %s)", select, rows,
+                         columns_join(arena, keys, "", "", ", ")),
+                  err));
+    *found = suspects.count > 0;
+    return OK;
+}
+
+static enum err count_all(struct series *violations, struct trial *trial, struct error *err)
+{
+    bool suspect = true;
+    const char *rows;
+
+    TRY(trial_rows(&rows, trial, NULL, err));
+    if (sorts_well(trial, trial->state) && !check_text(trial->check, "error_if"))
+        TRY(sort_for_violation(&suspect, trial, rows, err));
+    return suspect ? count_among(violations, trial, rows, trial->state, err) : OK;
+}
+
 static enum err list_overlapping(index_list *overlapping, struct trial *trial,
                                  const index_list *fresh, struct error *err)
 {
@@ -83,13 +118,16 @@ static enum err count_with_old(struct series *violations, struct trial *trial, c
     column_list renamed = {0};
     const char *select, *old_rows;
 
-    TRY(rename_keys(&renamed, &select, trial->arena, trial->state, err));
+    TRY(columns_rename(&renamed, &select, trial->arena, trial->state, err));
     TRY(trial_rows(&old_rows, trial, old, err));
 
     const char *new_keys = phrase(trial->arena, "SELECT %s FROM %s", select, new_rows);
-    const char *old_keys = phrase(
-        trial->arena, "SELECT %s FROM %s", select,
-        trial_narrow(trial, old_rows, key_is_in(trial->arena, trial->state, new_keys, &renamed)));
+    const char *old_keys =
+        phrase(trial->arena,
+               "SELECT %s FROM (SELECT * FROM %s) AS %s JOIN (SELECT DISTINCT %s FROM %s) AS "
+               "\"keys$\" ON %s",
+               columns_join(trial->arena, &renamed, "", "", ", "), old_rows, trial_alias(trial),
+               select, new_rows, same_key(trial->arena, trial->state, &renamed));
     return count_among(violations, trial,
                        phrase(trial->arena, "(%s UNION ALL %s) AS \"both$\"", new_keys, old_keys),
                        &renamed, err);
@@ -117,17 +155,13 @@ static enum err count_new(struct series *violations, struct trial *trial, struct
 
 static enum err keys_count(struct series *violations, struct trial *trial, struct error *err)
 {
-    const char *rows;
     bool clean;
 
     *violations = (struct series){0};
     if (trial_has_no_rows(trial))
         return OK;
     TRY(counted_was_clean(&clean, trial, err));
-    if (clean)
-        return count_new(violations, trial, err);
-    TRY(trial_rows(&rows, trial, NULL, err));
-    return count_among(violations, trial, rows, trial->state, err);
+    return clean ? count_new(violations, trial, err) : count_all(violations, trial, err);
 }
 
 /* Rows with one key come together. In batch scope the period is one more part of the key. */
@@ -144,14 +178,13 @@ static enum err keys_failing(const char **sql, struct trial *trial, const char *
         TRY_ALLOC(VEC_PUSH(arena, &parts, *key));
     if (trial->by_period)
         TRY_ALLOC(VEC_PUSH(arena, &parts, (struct column){.sql = trial_period_number(trial)}));
-    TRY(rename_keys(&renamed, &named, arena, &parts, err));
+    TRY(columns_rename(&renamed, &named, arena, &parts, err));
     TRY(trial_rows(&rows, trial, NULL, err));
 
     const char *listed = columns_join(arena, &parts, "", "", ", ");
-    const char *broken = key_is_in(
-        arena, &parts,
-        phrase(arena, "SELECT %s FROM %s GROUP BY %s%s", named, rows, listed, having(trial, keys)),
-        &renamed);
+    const char *broken = phrase(
+        arena, "EXISTS (SELECT 1 FROM (SELECT %s FROM %s GROUP BY %s%s) AS \"keys$\" WHERE %s)",
+        named, rows, listed, having(trial, keys), same_key(arena, &parts, &renamed));
     if (trial->check->kind == &primary_key_kind && parts.count == 1)
         broken = phrase(arena, "%s IS NULL OR %s", listed, broken);
     *sql = phrase(arena, "SELECT %s FROM %s ORDER BY %s", select, trial_narrow(trial, rows, broken),

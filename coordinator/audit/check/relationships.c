@@ -37,56 +37,81 @@ static const char *key_sql(struct trial *trial, const char *alias, const struct 
     return sql;
 }
 
-/* Either list of files may be NULL, as for trial_rows() and trial_relation(). */
-static enum err select_orphans(const char **sql, struct trial *trial, const char *select,
-                               const index_list *children, const index_list *parents,
-                               struct error *err)
+/* A condition: a child's key is the parent's whose columns are `parent_keys`. */
+static const char *same_key(struct trial *trial, const char *parent, const column_list *parent_keys)
 {
-    const struct relationship *link = trial->state;
-    struct arena *arena = trial->arena;
-    const char *alias =
-        sql_identifier(arena, phrase(arena, "%s_parent", name_leaf(trial->check->table)));
+    const column_list *keys = &((const struct relationship *)trial->state)->keys;
     const char *same = NULL;
-    const char *rows, *parent;
 
-    TRY(trial_rows(&rows, trial, children, err));
-    TRY(trial_relation(&parent, trial, link->parent, parents, err));
-    for (size_t i = 0; i < link->keys.count; i++) {
-        const struct column *key = &link->keys.items[i];
-        const struct column *parent_key = &link->parent_keys.items[i];
+    for (size_t i = 0; i < parent_keys->count; i++)
+        same = phrase_append(
+            trial->arena, same, " AND ",
+            phrase(trial->arena, "%s = %s",
+                   key_sql(trial, parent, &parent_keys->items[i], &keys->items[i]),
+                   key_sql(trial, trial_alias(trial), &keys->items[i], &parent_keys->items[i])));
+    return same;
+}
 
-        same = phrase_append(arena, same, " AND ",
-                             phrase(arena, "%s = %s", key_sql(trial, alias, parent_key, key),
-                                    key_sql(trial, trial_alias(trial), key, parent_key)));
-    }
-
-    const char *orphan =
-        phrase(arena, "%s AND NOT EXISTS (SELECT 1 FROM %s AS %s WHERE %s)",
-               columns_join(arena, &link->keys, "", " IS NOT NULL", " AND "), parent, alias, same);
-    *sql = phrase(arena, "SELECT %s FROM %s", select, trial_narrow(trial, rows, orphan));
-    return OK;
+static const char *parent_alias(const struct trial *trial)
+{
+    return sql_identifier(trial->arena,
+                          phrase(trial->arena, "%s_parent", name_leaf(trial->check->table)));
 }
 
 static enum err relationships_failing(const char **sql, struct trial *trial, const char *select,
                                       struct error *err)
 {
-    return select_orphans(sql, trial, select, NULL, NULL, err);
+    const struct relationship *link = trial->state;
+    const char *rows, *parent;
+
+    TRY(trial_rows(&rows, trial, NULL, err));
+    TRY(trial_relation(&parent, trial, link->parent, NULL, err));
+
+    const char *orphan =
+        phrase(trial->arena, "%s AND NOT EXISTS (SELECT 1 FROM %s AS %s WHERE %s)",
+               columns_join(trial->arena, &link->keys, "", " IS NOT NULL", " AND "), parent,
+               parent_alias(trial), same_key(trial, parent_alias(trial), &link->parent_keys));
+    *sql = phrase(trial->arena, "SELECT %s FROM %s", select, trial_narrow(trial, rows, orphan));
+    return OK;
+}
+
+/* An outer join, which DuckDB runs four times as fast as NOT EXISTS. Either list of files may be
+ * NULL, as for trial_rows() and trial_relation(). */
+static enum err count_orphans(struct series *violations, struct trial *trial,
+                              const index_list *children, const index_list *parents,
+                              struct error *err)
+{
+    const struct relationship *link = trial->state;
+    column_list renamed = {0};
+    const char *rows, *parent, *select;
+
+    TRY(trial_rows(&rows, trial, children, err));
+    TRY(trial_relation(&parent, trial, link->parent, parents, err));
+    TRY(columns_rename(&renamed, &select, trial->arena, &link->parent_keys, err));
+    rows = trial_narrow(trial, rows,
+                        columns_join(trial->arena, &link->keys, "", " IS NOT NULL", " AND "));
+    return trial_sum(violations, trial,
+                     phrase(trial->arena,
+                            "SELECT %s FROM (SELECT * FROM %s) AS %s LEFT JOIN (SELECT %s FROM %s) "
+                            "AS %s ON %s WHERE %s",
+                            trial_summands(trial, "1", false), rows, trial_alias(trial), select,
+                            parent, parent_alias(trial),
+                            same_key(trial, parent_alias(trial), &renamed),
+                            columns_join(trial->arena, &renamed, "", " IS NULL", " AND ")),
+                     err);
 }
 
 static enum err count_new(struct series *violations, struct trial *trial, struct error *err)
 {
     const struct relationship *link = trial->state;
     index_list parents = {0};
-    const char *query;
 
     TRY(counted_new_files(&trial->suspects, trial, err));
     if (trial->suspects.count == 0)
         return OK;
     TRY(overlap_list(&parents, (struct keyed_files){link->parent, &link->parent_keys, NULL},
                      (struct keyed_files){trial->view, &link->keys, &trial->suspects}, false, err));
-    TRY(select_orphans(&query, trial, trial_summands(trial, "1", false), &trial->suspects, &parents,
-                       err));
-    return trial_sum(violations, trial, query, err);
+    return count_orphans(violations, trial, &trial->suspects, &parents, err);
 }
 
 static enum err relationships_count(struct series *violations, struct trial *trial,
@@ -100,7 +125,8 @@ static enum err relationships_count(struct series *violations, struct trial *tri
         return OK;
     if (!view_lost_rows(link->parent))
         TRY(counted_was_clean(&clean, trial, err));
-    return clean ? count_new(violations, trial, err) : counted_by_query(violations, trial, err);
+    return clean ? count_new(violations, trial, err)
+                 : count_orphans(violations, trial, NULL, NULL, err);
 }
 
 const struct check_kind relationships_kind = {

@@ -44,6 +44,7 @@ struct survey {
     struct arena *arena;
     const char *zone_name;
     const struct zone *zone;
+    enum engine_kind engine;
     struct engine_session *session;
     VEC(struct view *) views;
 };

@@ -310,6 +310,7 @@ enum err trials_run(const trial_list *trials, struct audit *audit, struct error 
         *survey = (struct survey){.audit = audit, .arena = audit->arena};
         TRY(gather(&group, &options, survey, trials, err));
         taken += group.count;
+        survey->engine = options.kind;
         survey->zone_name = options.timezone ? options.timezone : "UTC";
         TRY(engine_session_open(&survey->session, audit->arena, audit->auditor->engines, &options,
                                 err));
