@@ -18,7 +18,7 @@ static const char *same_key(struct arena *arena, const column_list *keys, const 
     const char *equals = keys->count > 1 ? "IS NOT DISTINCT FROM" : "=";
     const char *same = NULL;
 
-    for (size_t i = 0; i < others->count; i++)
+    for (size_t i = 0; i < keys->count && i < others->count; i++)
         same = phrase_append(
             arena, same, " AND ",
             phrase(arena, "%s %s %s", others->items[i].sql, equals, keys->items[i].sql));

@@ -168,15 +168,14 @@ static enum err settle_unread(struct measure *measure, struct error *err)
     return OK;
 }
 
-/* New files are read apart from old ones, which few measures need. */
-enum file_group { GROUP_NEW, GROUP_OLD, GROUP_COUNT };
+/* New files are read apart from old ones, which few measures need, unless the same ones need both. */
+enum file_group { GROUP_NEW = 1, GROUP_OLD = 2, GROUP_ALL = GROUP_NEW | GROUP_OLD };
 
 static bool wants(const struct measure *measure, size_t file, enum file_group group)
 {
     bool is_old = measure->view->files[file].change == CHANGE_NONE;
 
-    return measure->failure == OK && measure->shares[file].source == SHARE_WANTED &&
-           is_old == (group == GROUP_OLD);
+    return measure->failure == OK && measure->shares[file].source == SHARE_WANTED && group & (is_old ? GROUP_OLD : GROUP_NEW);
 }
 
 static enum err list_wanted(index_list *files, const measure_list *measures, struct view *view,
@@ -231,27 +230,33 @@ static enum err scan_group(const measure_list *measures, struct view *view, enum
     return OK;
 }
 
-static enum err resolve_group(struct view *view, enum file_group group, struct error *err)
+static enum err list_wanting(measure_list *wanting, struct view *view, enum file_group group, struct error *err)
 {
-    measure_list wanting = {0};
-
+    *wanting = (measure_list){0};
     VEC_EACH(measure, &view->measures) {
         size_t i = 0;
 
         while (i < view->file_count && !wants(*measure, i, group))
             i++;
         if (i < view->file_count)
-            TRY_ALLOC(VEC_PUSH(view->survey->arena, &wanting, *measure));
+            TRY_ALLOC(VEC_PUSH(view->survey->arena, wanting, *measure));
     }
-    return scan_group(&wanting, view, group, err);
+    return OK;
 }
 
 enum err measures_resolve(struct view *view, struct error *err)
 {
+    measure_list for_all, for_new, for_old;
+
     VEC_EACH(measure, &view->measures)
         TRY(settle_unread(*measure, err));
-    TRY(resolve_group(view, GROUP_NEW, err));
-    return resolve_group(view, GROUP_OLD, err);
+    TRY(list_wanting(&for_all, view, GROUP_ALL, err));
+    TRY(list_wanting(&for_old, view, GROUP_OLD, err));
+    if (for_old.count == for_all.count)
+        return scan_group(&for_all, view, GROUP_ALL, err);
+    TRY(list_wanting(&for_new, view, GROUP_NEW, err));
+    TRY(scan_group(&for_new, view, GROUP_NEW, err));
+    return scan_group(&for_old, view, GROUP_OLD, err);
 }
 
 enum err measures_save(struct view *view, struct error *err)
