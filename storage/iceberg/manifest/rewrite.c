@@ -158,12 +158,21 @@ static enum err add_manifest(struct writer *writer, const file_list *files, stru
     return add_to_list(writer, info, rows_without_ids, err);
 }
 
+/* Added files get manifests of their own, ahead of the rest: Spark's streams number a snapshot's
+ * entries in order, whatever their status, and stop at the count of added files. */
+static int compare_groups(const struct table_file *a, const struct table_file *b)
+{
+    int order = (a->status != FILE_ADDED) - (b->status != FILE_ADDED);
+
+    return order != 0 ? order : manifest_compare_layouts(a, b);
+}
+
 /* Neighbouring partitions share a manifest, so that its summary lets scans skip it. */
 static int compare_entries(const void *left, const void *right)
 {
     const struct table_file *a = *(const struct table_file *const *)left;
     const struct table_file *b = *(const struct table_file *const *)right;
-    int order = manifest_compare_layouts(a, b);
+    int order = compare_groups(a, b);
 
     if (order == 0)
         order = partition_compare(a, b);
@@ -180,7 +189,7 @@ static enum err add_manifests(struct writer *writer, struct error *err)
         file_list group = {.items = entries->items + first, .count = 1};
 
         while (first + group.count < entries->count && group.count < FULL_MANIFEST_FILES &&
-               manifest_compare_layouts(group.items[0], group.items[group.count]) == 0)
+               compare_groups(group.items[0], group.items[group.count]) == 0)
             group.count++;
         TRY(add_manifest(writer, &group, err));
         first += group.count;

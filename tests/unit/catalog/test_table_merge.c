@@ -345,8 +345,8 @@ static void small_manifests_are_merged_and_the_state_stays(void **state)
     }
     assert_ok(blob_read(&bytes, arena, blobs, version(main).files.manifest_list, 1 << 20, &err));
     assert_ok(manifest_list_from_avro(&list, arena, bytes, &err));
-    assert_true(list.count == 1 && list.items->files[FILE_ADDED] == 1 &&
-                list.items->files[FILE_EXISTING] == 3);
+    assert_true(list.count == 2 && list.items[0].files[FILE_ADDED] == 1 &&
+                list.items[1].files[FILE_EXISTING] == 3);
     assert_true(same_state(main, branch));
 }
 
