@@ -401,3 +401,41 @@ def test_staged_work_can_be_tried_before_it_is_current(stage):
     append(stage.main, stage.t, id=[5])
     assert tried("job") == [1, 2, 4, 5]
     assert stage.ids() == [1, 2, 5]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda file: file.write_bytes(file.read_bytes()[:-20]), "malformed Avro"),
+        (lambda file: file.write_text("id\n3\n"), "not an Avro file"),
+        (Path.unlink, "No such file"),
+    ],
+)
+def test_a_damaged_manifest_is_named_and_moves_nothing(stage, damage, cause):
+    table = append(stage.on_a, stage.t, id=[3])
+    manifest = local(table.current_snapshot().manifests(table.io)[0].manifest_path)
+    damage(manifest)
+    before = stage.server.head()
+    refusal = stage.server.weir("publish", stage.a, status=None)
+    assert refusal.returncode != 0 and stage.server.head() == before
+    assert all(words in refusal.stderr for words in (stage.t, manifest.name, cause)), refusal.stderr
+
+
+def test_a_version_1_snapshot_may_list_its_manifests_itself(stage):
+    schema = stage.main.load_table(stage.t).schema()
+    table = stage.on_a.create_table(stage.u, schema, properties={"format-version": "1"})
+    table.append(pa.table({"id": [3]}))
+    manifests = [
+        manifest.manifest_path for manifest in table.current_snapshot().manifests(table.io)
+    ]
+    updates = [
+        {
+            "action": "add-snapshot",
+            "snapshot": {"snapshot-id": 7, "timestamp-ms": 1, "manifests": manifests},
+        },
+        {"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": 7},
+    ]
+    path = f"/iceberg/v1/{stage.a}/namespaces/{stage.namespace}/tables/u"
+    stage.server.request("POST", path, 200, json={"requirements": [], "updates": updates})
+    stage.publish(stage.a)
+    assert stage.every_state(stage.u) == [[3]]

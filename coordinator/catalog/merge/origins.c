@@ -164,12 +164,13 @@ static enum err find_fork(int64_t *fork, const struct version *from, const struc
     if (!walk.at || version_descends(to, walk.id))
         return OK;
     for (; walk.at; walk_on(&walk))
-        TRY_ALLOC(VEC_PUSH(&scratch, &ancestors, (struct origin){.id = walk.at->parent_id}));
+        TRY_ALLOC(VEC_PUSH(&scratch, &ancestors,
+                           (struct origin){walk.at->parent_id, ORIGIN_FORGOTTEN, 1}));
     origins_sort(&ancestors);
 
     for (walk = walk_from(to);; walk_on(&walk)) {
-        bool common = bsearch(&(struct origin){.id = walk.id}, ancestors.items, ancestors.count,
-                              sizeof *ancestors.items, compare_origins);
+        bool common =
+            origins_find_alike(&ancestors, &(struct origin){walk.id, ORIGIN_FORGOTTEN, 1});
 
         *fork = common ? walk.id : NO_SNAPSHOT;
         if (common || !walk.at)

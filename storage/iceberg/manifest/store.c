@@ -134,8 +134,10 @@ static enum err fetch_manifest(size_t index, void *context, struct error *err)
 /* Some readers skip a manifest that its list calls empty, and others do not. */
 static enum err check_listing(const struct listed_manifest *listed, struct error *err)
 {
-    if (listed->info->files[FILE_ADDED] == 0 && listed->info->files[FILE_EXISTING] == 0 &&
-        listed->manifest->live.count > 0)
+    const int64_t *files = listed->info->files;
+    bool has_live = listed->manifest && listed->manifest->live.count > 0;
+
+    if (has_live && files[FILE_ADDED] == 0 && files[FILE_EXISTING] == 0)
         return error_set(err, ERR_CORRUPT,
                          "manifest '%s' has live files, but its list says that it has none",
                          listed->info->path);

@@ -19,7 +19,7 @@ def branch(user, name, start="main"):
 
 
 def release(user, action, source, target="main", **options):
-    """Runs a job to its end and returns its result. A conflict must leave the target where it was."""
+    """Runs a job to its end and returns its result. A conflict must not move the target."""
     before = user.head(target)
     body = {"action": action, "source": source, "target": target} | options
     job = user.request("POST", "/weir/v1/jobs?wait_ms=60000", json=body).json()

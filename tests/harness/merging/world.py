@@ -90,9 +90,8 @@ class World:
 
     def record(self, branch, operations, rows, how="write"):
         branch.commits.append((self.user.head(branch.name), operations, branch.rows, rows))
-        self.story.append(
-            f"{branch.name}: {how} {[operation.kind for operation in operations]} -> {difference(branch.rows, rows)}"
-        )
+        kinds = [operation.kind for operation in operations]
+        self.story.append(f"{branch.name}: {how} {kinds} {difference(branch.rows, rows)}")
         branch.log += operations
         branch.rows = rows
         if branch is self.main:

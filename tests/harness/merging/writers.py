@@ -131,7 +131,8 @@ class Spark:
 
     def merge_into(self, ref, p, rows):
         self.spark.sql(
-            f"MERGE INTO {self.table(ref)} t USING ({self.select(ref, rows)}) s ON t.p = {p} AND t.id = s.id"
+            f"MERGE INTO {self.table(ref)} t USING ({self.select(ref, rows)}) s"
+            f" ON t.p = {p} AND t.id = s.id"
             " WHEN MATCHED THEN UPDATE SET v = s.v"
             " WHEN NOT MATCHED THEN INSERT *"
         )
