@@ -59,7 +59,8 @@ enum err query_find_table(const char **name, struct content *table, struct draft
 enum err query_open_session(struct engine_session **session, const struct query_request *request,
                             struct error *err)
 {
-    struct session_options options = {.kind = ENGINE_DUCKDB, .cancel = request->cancel};
+    struct session_options options = {
+        .kind = ENGINE_DUCKDB, .cancel = request->cancel, .is_ad_hoc = true};
 
     return engine_session_open(session, draft_arena(request->draft), request->engines, &options,
                                err);

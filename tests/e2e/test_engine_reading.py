@@ -19,7 +19,9 @@ from harness.server import Server
 from harness.snapshots import commit, live_files, local_path, write_deletes, write_rows
 from harness.spark import Spark
 from harness.tables import append
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.transforms import IdentityTransform
+from pyiceberg.typedef import Record
 from pyiceberg.types import DoubleType, LongType, StringType
 
 ENDLESS = "select 1 from s.t, range(1000000000000000) where hash(range) = id"
@@ -116,6 +118,42 @@ def test_position_deletes_are_applied(shared_server):
     assert query(shared_server, "deletes", "from s.t order by 1") == [[0], [1], [299_999]]
 
 
+def equality_deletes(table, keys, field):
+    """A file that deletes the rows whose `field` is as in `keys`, some of the table's columns."""
+    path = f"{table.location().removeprefix('file://')}/{uuid.uuid4()}.parquet"
+    schema = table.schema().select(field).as_arrow()
+    pq.write_table(pa.Table.from_pylist(keys, schema), path)
+    file = DataFile.from_args(
+        content=DataFileContent.EQUALITY_DELETES,
+        file_path=path,
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=len(keys),
+        file_size_in_bytes=os.path.getsize(path),
+        equality_ids=[table.schema().find_field(field).field_id],
+    )
+    file.spec_id = table.spec().spec_id
+    return file
+
+
+def upsert_by_equality(catalog):
+    """Leaves the ids 2, 4 and 5."""
+    homes = [{"zip": zip, "town": "x"} for zip in ("a", "b", None, "c")]
+    table = append(catalog, "s.upserted", id=[1, 2, 3, 4], home=homes)
+    replaced = equality_deletes(table, [{"id": 2}, {"id": 1}], "id")
+    commit(table, "overwrite", [replaced, *write_rows(table, [{"id": 2, "home": homes[1]}])])
+    commit(table, "delete", [equality_deletes(table, [{"home": {"zip": None}}], "home.zip")])
+    commit(table, "append", write_rows(table, [{"id": 5, "home": homes[2]}]))
+    table.update_schema().rename_column("id", "key").rename_column("home.zip", "code").commit()
+
+
+@pytest.mark.sanitized
+def test_equality_deletes_hit_only_older_rows(shared_server):
+    upsert_by_equality(shared_server.branch("upserts"))
+    sql = "select key from s.upserted order by 1"
+    assert query(shared_server, "upserts", sql) == [[2], [4], [5]]
+
+
 def test_a_damaged_file_blocks_with_its_name(shared_server):
     table = append(shared_server.branch("damaged"), "s.t", id=range(1000))
     put_contract(shared_server, "damaged", {"s.t": [{"unique": "id"}]})
@@ -124,7 +162,7 @@ def test_a_damaged_file_blocks_with_its_name(shared_server):
     for damaged, words in [
         (whole[:-1], "truncated"),
         (whole[:-1] + b"?", path.name),
-        (whole[:4] + bytes(200) + whole[204:], ""),
+        (whole[:4] + bytes(200) + whole[204:], path.name),
     ]:
         path.write_bytes(damaged)
         [result] = audit(shared_server, "damaged").values()
@@ -244,6 +282,10 @@ def test_it_reads_what_spark_reads(server, tmp_path, version):
             assert query(server, "work", sql) == [list(row) for row in spark.sql(sql)], change
         formats = spark.sql("select distinct file_format from s.t.delete_files")
         assert formats == [("PUFFIN" if version == 3 else "PARQUET",)]
+
+        upsert_by_equality(server.catalog("work"))
+        upserted = "select key, home.code from s.upserted order by 1"
+        assert query(server, "work", upserted) == [list(row) for row in spark.sql(upserted)]
 
         hive = server.warehouse / "hive"
         spark.sql(

@@ -111,16 +111,19 @@ enum engine_kind engines_choose(const struct engines *engines, const text_list *
     return engines->settings.kind;
 }
 
-enum err engines_take_place(struct engines *engines, struct cancel *cancel, struct error *err)
+enum err engines_take_place(struct engines *engines, const struct session_options *options,
+                            struct error *err)
 {
     int64_t deadline = clock_monotonic() + engines->settings.timeout_us;
+    int64_t places = engines->settings.processes;
     LOCKED(&engines->mutex);
 
-    while (engines->places_taken >= engines->settings.processes) {
-        TRY(cancel_check(cancel, err));
+    places -= options->is_ad_hoc && places > 1;
+    while (engines->places_taken >= places) {
+        TRY(cancel_check(options->cancel, err));
         if (clock_monotonic() > deadline)
             return error_set(err, ERR_BUSY, "all %lld DuckDB processes stayed busy",
-                             (long long)engines->settings.processes);
+                             (long long)places);
         lock_wait_until(&engines->place_freed, &engines->mutex, clock_monotonic() + CANCEL_POLL_US);
     }
     engines->places_taken++;
@@ -132,5 +135,5 @@ void engines_free_place(struct engines *engines)
     LOCKED(&engines->mutex);
 
     engines->places_taken--;
-    pthread_cond_signal(&engines->place_freed);
+    pthread_cond_broadcast(&engines->place_freed);
 }

@@ -25,8 +25,8 @@ struct engines {
 };
 
 /* Waits for room to run one more child; ERR_BUSY if none comes within the time limit. */
-enum err engines_take_place(struct engines *engines, struct cancel *cancel, struct error *err)
-    MUST_CHECK;
+enum err engines_take_place(struct engines *engines, const struct session_options *options,
+                            struct error *err) MUST_CHECK;
 void engines_free_place(struct engines *engines);
 
 struct engine_table {

@@ -1,6 +1,7 @@
 #include "coordinator/audit/engine/session.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/mem.h"
 #include "base/name.h"
 #include "base/random.h"
@@ -135,7 +136,13 @@ enum err engine_query(struct engine_result *result, struct engine_session *sessi
         if (strstr(sql, (*relation)->name))
             TRY_ALLOC(VEC_PUSH(&scratch, &named, *relation));
     }
-    if (session->options.kind == ENGINE_TRINO)
-        return trino_query(result, session, &named, sql, most_rows, err);
-    return scan_query(result, session, &named, sql, most_rows, err);
+
+    int64_t started = clock_monotonic();
+    enum err code = session->options.kind == ENGINE_TRINO
+                        ? trino_query(result, session, &named, sql, most_rows, err)
+                        : scan_query(result, session, &named, sql, most_rows, err);
+    log_event(LOG_DEBUG, "engine_query", "duration_ms",
+              arena_printf(&scratch, "%" PRId64, (clock_monotonic() - started) / MILLISECOND_US),
+              "error", code == OK ? NULL : error_kind(code)->name, "sql", sql);
+    return code;
 }

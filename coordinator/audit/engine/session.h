@@ -1,9 +1,9 @@
 /* One audit's or query's use of an engine.
  *
- * Declare tables, get relations over them, and run SELECTs that name those relations. Nothing starts
- * and no file is touched until a query needs it. A query's error leaves the session usable, except
- * that a cancelled or timed-out session stays so. A session and all its results live in its arena,
- * and belong to one thread at a time. */
+ * Declare tables, get relations over them, and run SELECTs that name those relations. Nothing
+ * starts and no file is touched until a query needs it. A query's error leaves the session usable,
+ * except that a cancelled or timed-out session stays so. A session and all its results live in its
+ * arena, and belong to one thread at a time. */
 #pragma once
 
 #include "base/cancel.h"
@@ -20,15 +20,20 @@ struct session_options {
     const char *timezone;  /* NULL for UTC */
     int64_t now_us;        /* what now() and current_date give in DuckDB; 0 for the real clock */
     struct cancel *cancel; /* optional */
+    bool is_ad_hoc;        /* then it leaves the last place in the pool to audits */
 };
 
-enum err engine_session_open(struct engine_session **session, struct arena *arena, struct engines *engines, const struct session_options *options, struct error *err) MUST_CHECK;
+enum err engine_session_open(struct engine_session **session, struct arena *arena,
+                             struct engines *engines, const struct session_options *options,
+                             struct error *err) MUST_CHECK;
 /* Stops the child and frees its place in the pool, ahead of the arena. Results stay valid. */
 void engine_session_close(struct engine_session *session);
 
 /* One state of a table: its current schema over `files`, the live files of its current snapshot.
  * Borrows all three. One name (base/name.h) may be declared in several states. */
-enum err engine_declare(struct engine_table **table, struct engine_session *session, const char *name, const struct table_metadata *metadata, const struct live_files *files, struct error *err) MUST_CHECK;
+enum err engine_declare(struct engine_table **table, struct engine_session *session,
+                        const char *name, const struct table_metadata *metadata,
+                        const struct live_files *files, struct error *err) MUST_CHECK;
 
 /* The column that `with_file` adds: the data file's index among the table's live data files. */
 #define ENGINE_FILE_COLUMN "\"weir$file\""
@@ -47,7 +52,9 @@ struct relation_spec {
 /* A name to put after FROM, with an alias of your own, for live rows: deletes are applied. Copies
  * `spec`. Files that cannot be read fail the queries that name it. Making all relations before the
  * first query lets one child serve them all. */
-enum err engine_relation(const char **relation, struct engine_session *session, struct engine_table *table, const struct relation_spec *spec, struct error *err) MUST_CHECK;
+enum err engine_relation(const char **relation, struct engine_session *session,
+                         struct engine_table *table, const struct relation_spec *spec,
+                         struct error *err) MUST_CHECK;
 
 enum value_kind { VALUE_TEXT, VALUE_BOOLEAN, VALUE_INTEGER, VALUE_DECIMAL, VALUE_FLOAT };
 
@@ -69,10 +76,11 @@ struct engine_result {
 
 enum { ENGINE_MAX_RESULT_BYTES = 256 << 20 };
 
-/* Runs one SELECT and keeps its first `most_rows` rows (SIZE_MAX for all). Users' SQL must have come
- * through user_sql.h. ERR_INVALID if the engine rejects the SQL or a value, and then the message may
- * quote a row; other codes are for files, limits and the engine itself. */
-enum err engine_query(struct engine_result *result, struct engine_session *session, const char *sql, size_t most_rows, struct error *err) MUST_CHECK;
+/* Runs one SELECT and keeps its first `most_rows` rows (SIZE_MAX for all). Users' SQL must have
+ * come through user_sql.h. ERR_INVALID if the engine rejects the SQL or a value, and then the
+ * message may quote a row; other codes are for files, limits and the engine itself. */
+enum err engine_query(struct engine_result *result, struct engine_session *session, const char *sql,
+                      size_t most_rows, struct error *err) MUST_CHECK;
 
 const char *engine_cell(const struct engine_result *result, size_t row, size_t column);
 /* A new reference: {"columns": [names], "rows": [[values]]}. Decimals, and numbers that JSON cannot

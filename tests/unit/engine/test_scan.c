@@ -1,5 +1,8 @@
+#include "base/fault.h"
 #include "base/file.h"
+#include "base/mem.h"
 #include "coordinator/audit/engine/scan/vector.h"
+#include "coordinator/audit/engine/user_sql.h"
 #include "storage/iceberg/manifest/manifest.h"
 #include "tests/unit/engine/lake.h"
 
@@ -69,6 +72,51 @@ static void reads_by_field_id(void **state)
         lake_rows(lake, session, "SELECT count(t.z), typeof(max(b)) FROM %s",
                   lake_relation(session, table, (struct relation_spec){.some_files = true})),
         "0,DOUBLE");
+}
+
+#define LIST_OF_INT(id)                                                                            \
+    "{'type': 'list', 'element-id': " #id ", 'element-required': false, 'element': 'int'}"
+
+static void reads_the_types_of_version_3(void **state)
+{
+    struct lake *lake = *state;
+    ARENA(arena);
+
+    lake_add(lake, FILE_DATA, "a", 1,
+             "SELECT TIMESTAMP_NS '2026-03-01 00:00:00.000000001' n, DATE '2026-03-01' d, {a: "
+             "7}::VARIANT v, {x: 1} s, TIMESTAMP '2026-03-01' z",
+             "{n: 1, d: 2, v: 3, s: {__duckdb_field_id: 4, x: 5}, z: 11}");
+    lake_write(lake);
+
+    struct engine_session *session =
+        lake_session(lake, &arena, (struct session_options){.timezone = "Asia/Tokyo"});
+    struct engine_table *table = lake_table(
+        lake, session,
+        COLUMN(1, "n", "timestamp_ns") "," COLUMN(2, "d", "timestamp") "," COLUMN(3, "v", "variant") "," COLUMN(
+            10,
+            "u", "unknown") "," COLUMN(11, "z",
+                                       "timestamptz") "," FIELD(4, "s",
+                                                                "{'type': 'struct', 'fields': "
+                                                                "[" COLUMN(5, "x", "int") "," FIELD(
+                                                                    6, "l", LIST_OF_INT(7),
+                                                                    "") "," FIELD(8, "t",
+                                                                                  "{'type': "
+                                                                                  "'struct', "
+                                                                                  "'fields': "
+                                                                                  "[" DEFAULTED(
+                                                                                      9, "y",
+                                                                                      "string",
+                                                                                      "'a, b'") "]"
+                                                                                                "}",
+                                                                                  ", "
+                                                                                  "'initial-"
+                                                                                  "default': {}") "]}",
+                                                                ""),
+        "");
+    assert_string_equal(lake_rows(lake, session, "SELECT n, d, v.a, u, z, s.x, s.l, s.t.y FROM %s",
+                                  lake_relation(session, table, everything)),
+                        "2026-03-01 00:00:00.000000001,2026-03-01 00:00:00,7,NULL,2026-03-01 "
+                        "09:00:00+09,1,NULL,a, b");
 }
 
 static void place(struct lake *lake, struct table_file *file, int32_t field_id, struct slice value)
@@ -261,6 +309,48 @@ static void names_each_file_that_it_cannot_read(void **state)
     }
 }
 
+static enum err read_thinned(struct engine_result *result, struct engine_session *session,
+                             struct engine_table *table, struct error *err)
+{
+    struct user_sql parsed;
+    const char *relation, *sql;
+
+    TRY(user_sql_parse(&parsed, session, USER_EXPRESSION, "(select sum(k) from s.t)", err));
+    TRY(engine_relation(&relation, session, table,
+                        &(struct relation_spec){.columns = parsed.columns}, err));
+    TRY(user_sql_bind(&sql, session, &parsed, &relation, err));
+    return lake_try(result, session, "SELECT %s", sql, err);
+}
+
+/* Each round starts a child, so it fails a sample of the allocations; a larger scale fails more. */
+static void gives_no_wrong_answer_without_memory(void **state)
+{
+    enum { MOST_ALLOCATIONS = 900 };
+    struct lake *lake = *state;
+    uint64_t seed = 1;
+
+    lake_add(lake, FILE_DATA, "a", 3, "SELECT unnest([1, 2, 4]) k", "{k: 1}");
+    add_equality(lake, "deletes", 1, "SELECT 2 k", 1);
+    lake_write(lake);
+    for (size_t round = 0; round < support_rounds(6); round++) {
+        ARENA(arena);
+        struct engine_session *session = lake_session(lake, &arena, (struct session_options){0});
+        struct engine_table *table = lake_table(lake, session, COLUMN(1, "k", "long"), "");
+        struct engine_result result;
+        ERROR(err);
+
+        fault_arm(FAULT_MEMORY, (long)support_random(&seed, MOST_ALLOCATIONS));
+        enum err code = read_thinned(&result, session, table, &err);
+        bool fired = !fault_pending(FAULT_MEMORY);
+        fault_arm(FAULT_MEMORY, -1);
+        mem_forget_failure();
+        if (code == OK)
+            assert_string_equal(engine_cell(&result, 0, 0), "5");
+        else
+            assert_true(fired && code == ERR_MEMORY);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -269,6 +359,8 @@ int main(void)
         LAKE_TEST(applies_every_kind_of_delete),
         cmocka_unit_test(refuses_damaged_vectors),
         LAKE_TEST(names_each_file_that_it_cannot_read),
+        LAKE_TEST(gives_no_wrong_answer_without_memory),
+        LAKE_TEST(reads_the_types_of_version_3),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

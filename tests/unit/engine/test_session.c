@@ -163,13 +163,14 @@ static void stops_when_told_or_late(void **state)
     lake->engines = NULL;
 
     lake->settings.timeout_us = 200 * MILLISECOND_US;
-    lake->settings.processes = 1;
+    lake->settings.processes = 2;
     session = lake_session(lake, &arena, (struct session_options){0});
     assert_fails(engine_query(&result, session, ENDLESS, 1, &err), ERR_DEADLINE,
                  "timed out after 0.2 s");
     assert_fails(engine_query(&result, session, "SELECT 1", 1, &err), ERR_DEADLINE, "timed out");
 
-    struct engine_session *second = lake_session(lake, &arena, (struct session_options){0});
+    struct engine_session *second =
+        lake_session(lake, &arena, (struct session_options){.is_ad_hoc = true});
     assert_fails(engine_query(&result, second, "SELECT 1", 1, &err), ERR_BUSY, "stayed busy");
     engine_session_close(session);
     assert_fails(engine_query(&result, second, ENDLESS, 1, &err), ERR_DEADLINE, "timed out");

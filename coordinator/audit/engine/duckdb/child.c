@@ -58,7 +58,7 @@ enum err duckdb_reserve(const char **folder, struct duckdb *duckdb, struct error
 {
     *folder = duckdb->folder;
     if (!duckdb->has_place) {
-        TRY(engines_take_place(duckdb->session->engines, duckdb->session->options.cancel, err));
+        TRY(engines_take_place(duckdb->session->engines, &duckdb->session->options, err));
         duckdb->has_place = true;
     }
     if (mkdir(duckdb->folder, 0700) != 0 && errno != EEXIST)

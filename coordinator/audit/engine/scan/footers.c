@@ -104,10 +104,10 @@ static enum err take_footer(struct source *source, struct engine_session *sessio
 
         TRY(json_read(&chunks, session->arena, slice_text(engine_cell(footers, row, AT_CHUNKS)),
                       err));
-        TRY_ALLOC(source->wanted =
-                      arena_array(session->arena, layout->root.leaf_count, sizeof(bool)));
+
         source->chunks = chunks;
     }
+    TRY_ALLOC(source->wanted = arena_array(session->arena, layout->root.leaf_count, sizeof(bool)));
     source->layout = layout;
     return OK;
 }

@@ -116,7 +116,7 @@ enum err scan_query(struct engine_result *result, struct engine_session *session
     TRY(sources_fetch(&sources, session, err));
     if (duckdb_select(result, session->arena, session->duckdb, buf_text(&whole), most_rows, err) !=
         OK)
-        return sources_explain(&sources, err);
+        return sources_find_damage(&sources, session, err);
     VEC_EACH(relation, relations) {
         result->files_read += (*relation)->scan->files_read;
         result->bytes_read += (*relation)->scan->bytes_read;

@@ -55,7 +55,7 @@ enum err source_grant(struct source *source, struct engine_session *session, str
 
 void source_want(struct source *source, const struct layout_node *column)
 {
-    for (size_t i = 0; source->wanted && i < column->leaf_count; i++)
+    for (size_t i = 0; i < column->leaf_count; i++)
         source->wanted[column->first_leaf + i] = true;
 }
 
@@ -177,16 +177,4 @@ void sources_release(const source_list *sources)
             cache_release((*source)->copy);
         (*source)->copy = NULL;
     }
-}
-
-enum err sources_explain(const source_list *sources, struct error *err)
-{
-    VEC_EACH(source, sources) {
-        if (!strstr(error_message(err), (*source)->path))
-            continue;
-        if (err->code == ERR_INVALID)
-            err->code = ERR_CORRUPT;
-        return source_blame(*source, err);
-    }
-    return err->code;
 }

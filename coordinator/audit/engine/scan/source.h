@@ -15,10 +15,11 @@ struct source {
     bool is_remote;
     struct blob_info stored; /* its size is 0 until the file has been seen */
     const struct layout *layout;
+    bool *wanted; /* by leaf */
 
     /* Only for a file on S3. */
-    const json_t *chunks;     /* each is [leaf, offset, size] */
-    bool *wanted;             /* by leaf */
+    const json_t *chunks; /* each is [leaf, offset, size] */
+
     struct cached_file *copy; /* held during a query */
 };
 
@@ -41,6 +42,9 @@ enum err sources_fetch(const source_list *sources, struct engine_session *sessio
 void sources_release(const source_list *sources);
 /* If DuckDB's message in `err` is about one of the files, makes it an error of that file. */
 enum err sources_explain(const source_list *sources, struct error *err);
+/* The same after a query of opened files, which it reads again if DuckDB met damage in one. */
+enum err sources_find_damage(const source_list *sources, struct engine_session *session,
+                             struct error *err);
 
 /* Sets the layouts from the files' footers, and checks their row counts. Reorders `sources`. */
 enum err footers_read(source_list *sources, struct engine_session *session, struct error *err)
