@@ -68,6 +68,24 @@ def test_a_parent_that_loses_a_key_has_every_child_read(published):
     assert by_name(audit(published, "orphans"), "measured", "evidence") == {"parent": ("3", "scan")}
 
 
+def test_rows_come_back_when_their_deletes_go(shared_server):
+    table = append(shared_server.branch("hidden"), "r.t", id=[1, 1, 2], n=[0, 5, 1])
+    commit(table, "delete", [deletes := write_deletes(live_files(table)[0], [1])])
+    put_contract(shared_server, "hidden", {"r.t": CHECKS[2:5]})
+    assert publish(shared_server, "hidden")["r.t:sum"]["measured"] == "1"
+
+    table = shared_server.branch("thinner").load_table("r.t")
+    commit(table, "delete", [write_deletes(live_files(table)[0], [2])])
+    assert by_name(audit(shared_server, "thinner"), "measured", "files_read") == {
+        "rule": ("0", 0),
+        "sum": ("0", 1),
+        "unique": ("0", 0),
+    }
+    commit(shared_server.branch("back").load_table("r.t"), "append", remove=[deletes])
+    measured = by_name(audit(shared_server, "back"), "measured")
+    assert measured == {"rule": ("1",), "sum": ("6",), "unique": ("2",)}
+
+
 def test_a_scan_finds_what_false_statistics_hide(published):
     table = published.branch("liar").load_table("p.t")
     [file] = write_rows(table, [{"id": None, "n": 1}, {"id": 50, "n": 1}])

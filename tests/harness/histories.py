@@ -62,7 +62,9 @@ class History:
 
     def step(self, catalog):
         self.table, self.parent = map(catalog.load_table, (self.name, self.parent_name))
-        for move in self.random.choices(list(MOVES), MOVES.values(), k=self.random.randint(1, 2)):
+        has_deletes = bool(live_files(self.table, DataFileContent.POSITION_DELETES))
+        moves = MOVES | {"revive": MOVES["revive"] * has_deletes}
+        for move in self.random.choices(list(moves), moves.values(), k=self.random.randint(1, 2)):
             self.log.append(move)
             getattr(self, move)()
         self.log.append("|")
@@ -131,6 +133,16 @@ class History:
 
     def append_faults(self):
         self.commit(self.write(self.new_rows(faulty=True)))
+
+    def append_nan(self):
+        """Bounds pass over a NaN."""
+        rows = self.new_rows(faulty=False)
+        self.random.choice(rows).update(x=math.nan, bad=True)
+        self.commit(self.write(rows))
+
+    def append_hidden_faults(self):
+        self.append_faults()
+        self.delete_faults()
 
     def overwrite(self):
         self.commit(self.write(self.new_rows(faulty=False)), self.some(live_files(self.table)))
@@ -204,15 +216,17 @@ class History:
 
 
 MOVES = {
-    "append": 12,
-    "append_faults": 7,
+    "append": 10,
+    "append_faults": 5,
+    "append_nan": 2,
+    "append_hidden_faults": 5,
     "overwrite": 3,
     "drop_files": 2,
     "empty": 1,
     "delete_rows": 3,
     "delete_faults": 6,
     "upsert": 3,
-    "revive": 4,
+    "revive": 16,
     "compact": 2,
     "repartition": 1,
     "promote": 2,
