@@ -8,6 +8,7 @@
     TABLE(branch_commands, "Write")                                                                \
     TABLE(contract_commands, "Write")                                                              \
     TABLE(swap_commands, "Write")                                                                  \
+    TABLE(import_commands, "Write")                                                                \
     TABLE(release_commands, "Audit and publish")                                                   \
     TABLE(job_commands, "Audit and publish")                                                       \
     TABLE(queue_commands, "Audit and publish")                                                     \
