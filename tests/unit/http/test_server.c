@@ -25,6 +25,7 @@ static enum err echo(struct request *request, struct error *err)
     const char *text = arena_printf(request->arena, "%s|%s|%s|%s", ref ? ref : "", key ? key : "",
                                     q ? q : "", (const char *)request->body.data);
 
+    TRY_ALLOC(text);
     return reply_bytes(request, 200, "text/plain", slice_text(text), err);
 }
 
