@@ -134,6 +134,17 @@ def test_a_column_that_changes_its_meaning_never_passes_silently(published):
         assert result["outcome"] == "warn" and "another field" in result["message"]
 
 
+def test_a_check_that_grows_more_values_spoils_no_other(published):
+    catalog = published.branch("columns")
+    wide = {"expression_is_true": {"name": "wide", "expression": "columns('^n') > 0"}}
+    put_contract(published, "columns", {"p.t": [wide, *CHECKS]})
+    catalog.load_table("p.t").update_schema().add_column("n2", LongType()).commit()
+    append(catalog, "p.t", id=[70], n=[2000], n2=[1])
+    results = audit(published, "columns")
+    assert results["p.t:wide"]["outcome"] == "error"
+    assert summary(results["p.t:sum"]) == ("fail", "2009")
+
+
 def test_a_contract_needs_its_tables(published):
     published.branch("drop").drop_table("p.parent")
     [result] = audit(published, "drop").values()

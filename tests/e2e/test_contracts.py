@@ -133,6 +133,8 @@ def test_bom_crlf_and_letter_case_change_nothing(sales):
         ("{unique: id, severity: warn}", "indent a check's options"),
         ("relationships: {column: id, to: sales.nope, field: id}", "sales.nope"),
         ("relationships: {columns: [id, status], to: sales.customer, field: id}", "2 columns"),
+        ("relationships: {column: sold_at, to: sales.customer, field: id}", "cannot be compared"),
+        ("expression_is_true: columns(*) is not null", "must give one value"),
         ("accepted_values: {column: id, values: [one]}", "'one' cannot be compared"),
         ("accepted_values: {column: id, values: []}", "is empty"),
         ("accepted_range: {column: id}", "needs 'min', 'max' or both"),

@@ -172,8 +172,8 @@ static void compare(struct period_verdict *verdict, struct trial *trial,
     }
     if (tolerance)
         verdict->threshold = phrase(trial->arena, "%s within %s", verdict->threshold, tolerance);
-    verdict->message = phrase(trial->arena, "%s is %s%s%s", formula->measured_text,
-                              verdict->rank == RANK_PASS ? "" : "not ", formula->bounds_text,
+    verdict->message = phrase(trial->arena, "%s %s %s%s", formula->measured_text,
+                              verdict->rank == RANK_PASS ? "is" : "must be", formula->bounds_text,
                               verdict->rank == RANK_WARN ? ", but the period has not ended" : "");
     if (verdict->rank == RANK_NOT_EVALUATED)
         verdict->message =

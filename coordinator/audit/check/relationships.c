@@ -9,6 +9,21 @@ struct relationship {
     column_list keys, parent_keys;
 };
 
+static enum err check_comparable(const struct column *key, const struct column *parent_key,
+                                 struct error *err)
+{
+    const struct field *a = key->field;
+    const struct field *b = parent_key->field;
+
+    if (a->type.kind == b->type.kind || a->type.kind == TYPE_STRING ||
+        b->type.kind == TYPE_STRING || (field_is_number(a) && field_is_number(b)) ||
+        (field_is_time(a) && field_is_time(b)))
+        return OK;
+    return error_set(err, ERR_INVALID,
+                     "column '%s', of type %s, cannot be compared with '%s', of type %s", key->name,
+                     a->type.name, parent_key->name, b->type.name);
+}
+
 static enum err relationships_bind(struct trial *trial, struct error *err)
 {
     struct relationship *link = arena_new(trial->arena, struct relationship);
@@ -23,6 +38,8 @@ static enum err relationships_bind(struct trial *trial, struct error *err)
         return error_set(err, ERR_INVALID, "the key has %s, but 'field' has %zu",
                          phrase_count(trial->arena, (int64_t)link->keys.count, "column"),
                          link->parent_keys.count);
+    for (size_t i = 0; i < link->keys.count; i++)
+        TRY(check_comparable(&link->keys.items[i], &link->parent_keys.items[i], err));
     return counted_bind(trial, err);
 }
 

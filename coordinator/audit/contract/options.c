@@ -98,25 +98,22 @@ static enum err read_choice(json_t **value, const struct option_input *in, struc
     return OK;
 }
 
-static enum err spell_column(const char **name, struct arena *arena,
-                             const struct named_table *table, const struct yaml *node,
-                             struct error *err)
+static enum err find_column(struct column *column, const struct option_input *in,
+                            const struct named_table *table, const char *name, struct error *err)
 {
-    struct column column;
-
-    if (column_find(&column, arena, table->name, table->schema, *name, err) != OK)
-        return reader_blame(node, err);
-    *name = column.name;
+    if (column_find(column, in->arena, table->name, table->schema, name, err) != OK)
+        return reader_blame(in->node, err);
     return OK;
 }
 
 static enum err read_column(json_t **value, const struct option_input *in, struct error *err)
 {
     const char *name = "";
+    struct column column;
 
     TRY(yaml_text(&name, in->node, err));
-    TRY(spell_column(&name, in->arena, &in->check->table, in->node, err));
-    *value = json_text(name);
+    TRY(find_column(&column, in, &in->check->table, name, err));
+    *value = json_text(column.name);
     return OK;
 }
 
@@ -128,7 +125,11 @@ static enum err read_columns(json_t **value, const struct option_input *in, stru
 
     TRY(read_list(&names, in, err));
     for (size_t i = 0; i < names.count; i++) {
-        TRY(spell_column(&names.items[i], in->arena, table, in->node, err));
+        struct column column;
+
+        TRY(find_column(&column, in, table, names.items[i], err));
+        names.items[i] = column.name;
+        in->check->compares_times |= in->check->parent.name && field_is_time(column.field);
         if (text_list_has(&(text_list){names.items, i, 0}, names.items[i]))
             return yaml_fail(in->node, err, "column '%s' is listed twice", names.items[i]);
     }

@@ -220,7 +220,7 @@ static enum err resolve_settings(struct reading_check *check, const struct yaml 
             "'scope: batch' needs a 'batch' on the table, such as {column: sold_at, period: day}");
     if (!by_period && !(traits & KIND_KNOWS_BATCH))
         json_object_del(options, "batch");
-    if (!by_period && traits & KIND_ZONELESS && !check->sql)
+    if (!by_period && traits & KIND_ZONELESS && !check->sql && !check->compares_times)
         json_object_del(options, "timezone");
     if (!check->has_history)
         json_object_del(options, "history");

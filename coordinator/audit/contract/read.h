@@ -33,6 +33,7 @@ struct reading_check {
     text_list reads;
     json_t *sql; /* what is known of the SQL in it; NULL if there is none */
     bool has_history;
+    bool compares_times; /* it matches times with a parent's, and only one may have a zone */
 };
 
 /* `timezone`, `batch`, `scan` and `history`, each of which a table or a check may set anew. */

@@ -71,7 +71,13 @@ static enum err run_scan(struct engine_result *result, struct scan *scan, const 
                              phrase_join(scan->arena, &scan->selected, ", "), relation,
                              sql_identifier(scan->arena, name_leaf(scan->view->subject->name)),
                              phrase_join(scan->arena, &scan->groups, ", "));
-    return engine_query(result, scan->view->survey->session, sql, SIZE_MAX, err);
+    TRY(engine_query(result, scan->view->survey->session, sql, SIZE_MAX, err));
+    /* DuckDB's COLUMNS(...) makes several values of one, which would shift those of other checks.
+     */
+    if (result->columns.count != scan->selected.count)
+        return error_set(err, ERR_INVALID,
+                         "an expression must give one value, so it cannot use COLUMNS");
+    return OK;
 }
 
 /* `found` has a series for each of the view's files. */
