@@ -83,7 +83,7 @@ def story(tmp_path_factory):
         admin.start()
         append(etl.branch("second"), "finance.account", id=[None, 3])
         etl.weir("review", "open", "second", status=None)
-        admin.weir("waive", "second", "finance.account:not_null_id", "--reason", "Known gap \x7f é")
+        admin.weir("waive", "second", "finance.account:not_null(id)", "--reason", "Known gap \x7f é")
         approve_and_publish("second")
         note("waiver")
 
