@@ -29,6 +29,11 @@ enum err draft_open(struct draft **draft, struct arena *arena, struct repo *repo
     return OK;
 }
 
+struct repo *draft_repo(const struct draft *draft)
+{
+    return draft->repo;
+}
+
 struct arena *draft_arena(const struct draft *draft)
 {
     return draft->arena;

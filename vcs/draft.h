@@ -10,25 +10,33 @@
 
 struct draft;
 
-enum err draft_open(struct draft **draft, struct arena *arena, struct repo *repo, const struct commit *base, struct error *err) MUST_CHECK;
+enum err draft_open(struct draft **draft, struct arena *arena, struct repo *repo,
+                    const struct commit *base, struct error *err) MUST_CHECK;
 struct arena *draft_arena(const struct draft *draft);
+struct repo *draft_repo(const struct draft *draft);
 const struct commit *draft_base(const struct draft *draft);
 
 /* The value with the edits applied. */
-enum err draft_get(struct slice *value, struct draft *draft, const char *key, struct error *err) MUST_CHECK;
+enum err draft_get(struct slice *value, struct draft *draft, const char *key, struct error *err)
+    MUST_CHECK;
 /* The value without them. */
-enum err draft_get_base(struct slice *value, struct draft *draft, const char *key, struct error *err) MUST_CHECK;
+enum err draft_get_base(struct slice *value, struct draft *draft, const char *key,
+                        struct error *err) MUST_CHECK;
 /* With the edits applied. The draft then relies on every key with the range's prefix. */
-enum err draft_list(tree_entry_list *entries, struct draft *draft, const struct tree_range *range, struct error *err) MUST_CHECK;
+enum err draft_list(tree_entry_list *entries, struct draft *draft, const struct tree_range *range,
+                    struct error *err) MUST_CHECK;
 /* Relies only on the key being there, so that changes to its value disturb nothing. */
-enum err draft_has(bool *present, struct draft *draft, const char *key, struct error *err) MUST_CHECK;
+enum err draft_has(bool *present, struct draft *draft, const char *key, struct error *err)
+    MUST_CHECK;
 
 /* Copies both; an absent value removes the key. */
-enum err draft_put(struct draft *draft, const char *key, struct slice value, struct error *err) MUST_CHECK;
+enum err draft_put(struct draft *draft, const char *key, struct slice value, struct error *err)
+    MUST_CHECK;
 /* The edits that make a difference, in key order: a copy that later edits leave alone. */
 enum err draft_changes(change_list *changes, struct draft *draft, struct error *err) MUST_CHECK;
 /* The keys whose values it has read or edited, in order. */
 enum err draft_keys(text_list *keys, struct draft *draft, struct error *err) MUST_CHECK;
 
 /* Whether all that it read or edited is in `tree` as it was in the base. */
-enum err draft_stands(bool *stands, const struct draft *draft, struct repo *repo, const struct link *tree, struct error *err) MUST_CHECK;
+enum err draft_stands(bool *stands, const struct draft *draft, struct repo *repo,
+                      const struct link *tree, struct error *err) MUST_CHECK;

@@ -20,6 +20,7 @@
     TABLE(show_commands, "Read")                                                                   \
     TABLE(diff_commands, "Read")                                                                   \
     TABLE(tag_commands, "Read")                                                                    \
+    TABLE(gc_commands, "Govern")                                                                   \
     TABLE(policy_commands, "Govern")                                                               \
     TABLE(proof_commands, "Govern")                                                                \
     TABLE(user_commands, "Govern")

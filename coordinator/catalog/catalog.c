@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/text.h"
 
+#include "coordinator/catalog/evidence.h"
 #include "coordinator/catalog/files.h"
 #include "coordinator/catalog/state.h"
 #include "storage/iceberg/definitions.h"
@@ -137,7 +138,8 @@ static enum err fetch_table(const struct table_metadata **metadata, struct oid *
     struct slice text;
     ARENA(scratch);
 
-    TRY(metadata_file_read(&text, hash, &scratch, catalog->blobs, file, err));
+    if (metadata_file_read(&text, hash, &scratch, catalog->blobs, file, err) != OK)
+        return evidence_explain_absence(repo_kv(catalog->repo), file, err);
     TRY(metadata_parse(metadata, arena, file, text, err));
     return remember(catalog, *metadata, hash, err);
 }

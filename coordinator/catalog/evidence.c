@@ -1,10 +1,42 @@
 #include "coordinator/catalog/evidence.h"
 
-#include "storage/blob/blob.h"
-#include "storage/iceberg/metadata.h"
+#include "base/text.h"
 
-enum err evidence_read(struct slice *bytes, struct arena *arena, const char *location, void *blobs,
-                       struct error *err)
+/* By the file's own name, which is unique and does not depend on how its folder is spelled. */
+static struct oid key_of(const char *location)
 {
-    return blob_read(bytes, arena, blobs, location, METADATA_MAX_BYTES, err);
+    const char *slash = strrchr(location, '/');
+
+    return oid_of(slice_text(slash ? slash + 1 : location));
+}
+
+enum err evidence_note_expired(struct kv *txn, const char *location, struct error *err)
+{
+    struct oid key = key_of(location);
+
+    if (!text_ends_with(location, ".json") && !text_ends_with(location, ".json.gz"))
+        return OK;
+    return kv_put(txn, KV_REMOVED, slice_of(&key, sizeof key), slice_text(""), err);
+}
+
+enum err evidence_explain_absence(struct kv *kv, const char *location, struct error *err)
+{
+    ARENA(scratch);
+    ERROR(unknown);
+    struct oid key = key_of(location);
+    struct slice note;
+
+    if (err->code != ERR_NO_FILE ||
+        kv_get(&note, &scratch, kv, KV_REMOVED, slice_of(&key, sizeof key), &unknown) != OK ||
+        !note.data)
+        return error_failure(err);
+    return error_set(err, ERR_EXPIRED, "%s has expired, and clean-up deleted it", location);
+}
+
+enum err evidence_read(struct slice *bytes, struct arena *arena, const char *location,
+                       void *catalog, struct error *err)
+{
+    if (blob_read(bytes, arena, catalog_blobs(catalog), location, METADATA_MAX_BYTES, err) == OK)
+        return OK;
+    return evidence_explain_absence(repo_kv(catalog_repo(catalog)), location, err);
 }

@@ -1,6 +1,7 @@
 #include "coordinator/gate/access.h"
 
 #include "coordinator/gate/rules.h"
+#include "vcs/expiry.h"
 
 bool access_sees_staged(const struct caller *caller)
 {
@@ -68,6 +69,16 @@ enum err access_view(struct draft **view, struct resolved *resolved, struct aren
     TRY_ALLOC(resolved);
     TRY(access_resolve(resolved, arena, gate, caller, rev, err));
     return draft_open(view, arena, gate->repo, &resolved->commit, err);
+}
+
+enum err access_tables(struct draft **view, struct arena *arena, struct gate *gate,
+                       const struct caller *caller, const char *rev, struct error *err)
+{
+    struct resolved *resolved = arena_new(arena, struct resolved);
+
+    TRY_ALLOC(resolved);
+    TRY(access_view(view, resolved, arena, gate, caller, rev, err));
+    return resolved->pinned ? expiry_require_retained(gate->repo, &resolved->commit.link, err) : OK;
 }
 
 enum err access_refs(ref_list *refs, struct arena *arena, struct gate *gate,

@@ -12,6 +12,9 @@ enum err access_resolve(struct resolved *resolved, struct arena *arena, struct g
 enum err access_view(struct draft **view, struct resolved *resolved, struct arena *arena,
                      struct gate *gate, const struct caller *caller, const char *rev,
                      struct error *err) MUST_CHECK;
+/* A view for reading rows: ERR_EXPIRED if clean-up has let the commit's files go. */
+enum err access_tables(struct draft **view, struct arena *arena, struct gate *gate,
+                       const struct caller *caller, const char *rev, struct error *err) MUST_CHECK;
 /* As ref_read_all(). */
 enum err access_refs(ref_list *refs, struct arena *arena, struct gate *gate,
                      const struct caller *caller, const char *after, size_t limit,

@@ -116,7 +116,7 @@ enum err authors_check_writers(struct passage *passage, struct error *err)
 {
     passage->writers = json_adopt(passage->arena, json_object());
     TRY_ALLOC(passage->writers);
-    if (!passage->is_protected || passage_is_owners_rollback(passage))
+    if (!passage->is_protected || passage_is_owners_upkeep(passage))
         return OK;
     VEC_EACH(change, &passage->verdict->changes) {
         BUF(written);

@@ -7,6 +7,7 @@
 #include "coordinator/gate/review_store.h"
 #include "coordinator/gate/rules.h"
 #include "coordinator/gate/trash.h"
+#include "vcs/expiry.h"
 
 enum { MAX_SHARED = 1000 };
 
@@ -28,6 +29,7 @@ static enum err create(struct repo *txn, const struct rules *rules, struct ref *
 {
     bool published;
 
+    TRY(expiry_require_retained(txn, &ref->head, err));
     TRY(ref_create(txn, ref, err));
     if (!policy_protects(&rules->policy, ref->name))
         return branch_note_write(repo_kv(txn), ref->name, note, err);
@@ -111,6 +113,7 @@ static enum err reassign(struct repo *txn, const struct rules *rules, struct ref
     }
     if (oid_equal(&ref->head.id, &to->id))
         return OK;
+    TRY(expiry_require_retained(txn, to, err));
     TRY(trash_add(txn, ref, err));
     TRY(ref_swap(txn, ref->name, &ref->head.id, to, err));
     ref->head = *to;

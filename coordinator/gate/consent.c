@@ -164,7 +164,7 @@ static enum err count_approvals(approval_need_list *needs, struct passage *passa
     text_list changed, reviewed = {0};
 
     *needs = (approval_need_list){0};
-    if (!passage->is_protected || passage_is_owners_rollback(passage))
+    if (!passage->is_protected || passage_is_owners_upkeep(passage))
         return OK;
     TRY(passage_changed_names(&changed, passage, err));
     VEC_EACH(name, &changed)

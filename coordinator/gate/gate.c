@@ -13,7 +13,8 @@ enum err gate_open(struct gate **gate, struct catalog *catalog, struct auditor *
                             .catalog = catalog,
                             .auditor = auditor,
                             .auth = auth,
-                            .events = events};
+                            .events = events,
+                            .flights.mutex = PTHREAD_MUTEX_INITIALIZER};
     if (queue_open(&opened->queue, err) != OK || jobs_open(&opened->jobs, err) != OK) {
         gate_close(opened);
         return error_failure(err);
@@ -54,7 +55,7 @@ enum err gate_bootstrap(struct repo *repo, const char *owner, struct error *err)
 {
     ARENA(arena);
     /* A change to the policy alone needs no warehouse and no audit. */
-    struct gate bare = {.repo = repo};
+    struct gate bare = {.repo = repo, .flights.mutex = PTHREAD_MUTEX_INITIALIZER};
     struct verdict verdict;
     struct proposal proposal = {
         .caller = &(struct caller){.user = owner, .role = ROLE_ADMIN},

@@ -51,6 +51,7 @@ struct proposal {
     bool merges;                   /* it calls gate_apply_plan(), so it is no direct write */
     const struct resolved *source; /* what it merges, if that is a ref or a commit */
     bool source_is_parent;
+    link_list draws_on; /* the commits whose files it may bring in, which must not have expired */
     merge_choice_list choices;
     bool keep_history;
     const char *waive; /* an owner's reason to waive whatever blocks */

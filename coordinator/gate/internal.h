@@ -1,7 +1,7 @@
 /* What the gate's own files share. */
 #pragma once
 
-#include "coordinator/gate/gate.h"
+#include "coordinator/gate/flight.h"
 #include "coordinator/gate/queue.h"
 #include "vcs/key.h"
 
@@ -17,6 +17,7 @@ struct gate {
     struct events *events;
     struct queue *queue;
     struct jobs *jobs;
+    struct flights flights;
 };
 
 enum err jobs_open(struct jobs **jobs, struct error *err) MUST_CHECK;
@@ -38,3 +39,5 @@ enum err stored_get(json_t **record, struct arena *arena, struct kv *kv, enum kv
                     struct slice key, struct error *err) MUST_CHECK;
 enum err stored_put(struct kv *kv, enum kv_table table, struct slice key, const json_t *record,
                     struct error *err) MUST_CHECK;
+/* {code, message, hint}, or null for no error. */
+json_t *json_error(const struct error *error);

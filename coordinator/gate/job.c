@@ -151,11 +151,7 @@ static json_t *describe_end(struct job *job, const struct verdict *verdict,
     json_object_set_new(shown, "finished", json_time(clock_now()));
     if (!oid_is_zero(&verdict->target.id))
         json_object_set_new(shown, "result", verdict_json(verdict));
-    if (error->code != OK)
-        json_object_set_new(shown, "error",
-                            json_pack("{ss so so}", "code", error_kind(error->code)->name,
-                                      "message", json_text(error_message(error)), "hint",
-                                      json_text(error_hint(error))));
+    json_object_set_new(shown, "error", json_error(error));
     return shown;
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/gate/passage.h"
 
 #include "base/name.h"
+#include "vcs/expiry.h"
 
 bool passage_by_owner(const struct passage *passage)
 {
@@ -37,9 +38,10 @@ bool passage_is_rollback(const struct passage *passage)
     return strcmp(action, "revert") == 0 || strcmp(action, "restore") == 0;
 }
 
-bool passage_is_owners_rollback(const struct passage *passage)
+bool passage_is_owners_upkeep(const struct passage *passage)
 {
-    return passage_is_rollback(passage) && passage_by_owner(passage);
+    return passage_by_owner(passage) &&
+           (passage_is_rollback(passage) || strcmp(passage->proposal->action, "expire") == 0);
 }
 
 bool passage_by_maintainers(const struct passage *passage)
@@ -48,4 +50,12 @@ bool passage_by_maintainers(const struct passage *passage)
         if (!text_list_has(&passage->rules.policy.maintainers, *author))
             return false;
     return passage->authors.count > 0;
+}
+
+enum err passage_require_retained(const struct passage *passage, struct repo *repo,
+                                  struct error *err)
+{
+    VEC_EACH(commit, &passage->proposal->draws_on)
+        TRY(expiry_require_retained(repo, commit, err));
+    return OK;
 }

@@ -11,6 +11,7 @@ struct passage {
     struct verdict *verdict;
     struct arena *arena;
 
+    struct flight *flight;
     struct rules rules;
     struct ref ref;
     struct attempt attempt;
@@ -35,10 +36,14 @@ struct passage {
 /* Whether the caller acts as an owner. */
 bool passage_by_owner(const struct passage *passage);
 bool passage_is_rollback(const struct passage *passage);
-/* An owner undoes a release without waiting for approvals, whoever may write its tables. */
-bool passage_is_owners_rollback(const struct passage *passage);
+/* An owner undoes a release, or expires snapshots, without approvals and whoever may write the
+ * tables. */
+bool passage_is_owners_upkeep(const struct passage *passage);
 /* Whether maintainers wrote all of it. */
 bool passage_by_maintainers(const struct passage *passage);
+/* ERR_EXPIRED if clean-up has let go of a commit that it draws on. */
+enum err passage_require_retained(const struct passage *passage, struct repo *repo,
+                                  struct error *err) MUST_CHECK;
 /* The change to this key, or NULL. */
 const struct change *passage_find_change(const struct passage *passage, const char *key);
 /* The written names of the namespaces, tables and views that it changes. */

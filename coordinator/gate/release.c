@@ -305,6 +305,10 @@ enum err release_run(struct verdict *verdict, struct arena *arena, struct gate *
         .job = job,
     };
     TRY_ALLOC(proposal.message);
+    VEC_EACH(commit, &run.replayed) {
+        bool undoes = release->action == RELEASE_REVERT && commit->parent_count > 0;
+        TRY_ALLOC(VEC_PUSH(arena, &proposal.draws_on, undoes ? commit->parents[0] : commit->link));
+    }
     TRY(gate_submit(verdict, arena, gate, &proposal, err));
     bool done = verdict->committed || verdict->repeated || proposal.dry_run;
     return done || !action->must_change ? OK : refuse_empty(release, err);

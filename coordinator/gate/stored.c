@@ -18,3 +18,11 @@ enum err stored_put(struct kv *kv, enum kv_table table, struct slice key, const 
     TRY(json_write(&value, record, err));
     return kv_put(kv, table, key, buf_slice(&value), err);
 }
+
+json_t *json_error(const struct error *error)
+{
+    if (error->code == OK)
+        return json_null();
+    return json_pack("{ss so so}", "code", error_kind(error->code)->name, "message",
+                     json_text(error_message(error)), "hint", json_text(error_hint(error)));
+}

@@ -187,12 +187,14 @@ static enum err attempt_once(bool *settled, struct ticket *ticket, struct passag
 
     *settled = true;
     TRY(begin(passage, err));
+    flight_update(passage->flight, &verdict->target, &verdict->base);
     bool holds_source = proposal->source_is_parent &&
                         oid_equal(&verdict->base.id, &proposal->source->commit.link.id);
     if (holds_source)
         TRY(answer_repeat(passage, err));
     if (verdict->repeated || (holds_source && !proposal->dry_run && !proposal->audits))
         return OK;
+    TRY(passage_require_retained(passage, passage->gate->repo, err));
     TRY(build_candidate(passage, err));
     if (verdict->changes.count == 0 && !proposal->commit_if_empty && !proposal->dry_run)
         return OK;
@@ -233,12 +235,17 @@ enum err gate_submit(struct verdict *verdict, struct arena *arena, struct gate *
                      const struct proposal *proposal, struct error *err)
 {
     CLEANUP(queue_leave) struct ticket ticket = {0};
+    CLEANUP(flight_end) struct flight flight = {0};
 
     *verdict = (struct verdict){0};
     TRY(validate(proposal, err));
+    flight_start(&flight, &gate->flights, proposal);
     for (int attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
-        struct passage passage = {
-            .gate = gate, .proposal = proposal, .verdict = verdict, .arena = arena};
+        struct passage passage = {.gate = gate,
+                                  .proposal = proposal,
+                                  .verdict = verdict,
+                                  .arena = arena,
+                                  .flight = &flight};
         bool settled;
         TRY(attempt_once(&settled, &ticket, &passage, err));
         if (settled)

@@ -23,7 +23,13 @@ enum err swap_find_release(struct link *commit, struct repo *repo, const char *t
     *commit = (struct link){0};
     TRY(release_key(&key, &scratch, target, source, err));
     TRY(kv_get(&hex, &scratch, repo_kv(repo), KV_RELEASES, key, err));
-    return hex.data ? commit_find(commit, repo, (const char *)hex.data, err) : OK;
+    /* The commit of a work branch that has been deleted may have left the store. */
+    enum err found = hex.data ? commit_find(commit, repo, (const char *)hex.data, err) : OK;
+    if (found != ERR_NO_REF)
+        return found;
+    *commit = (struct link){0};
+    error_clear(err);
+    return OK;
 }
 
 /* If the target has meanwhile merged part of the source, the same keys can merge another way. */
@@ -181,6 +187,7 @@ static enum err swap_job(struct repo *txn, void *context, struct error *err)
     TRY(all_stands(&swap->stands, &review, passage, txn, &ref, &head, err));
     if (!swap->stands)
         return OK;
+    TRY(passage_require_retained(passage, txn, err));
     TRY(swap_write_commit(&swap->commit, txn, passage, &head, passage->receipt, err));
     TRY(move_ref(txn, passage, &head.link.id, &swap->commit.link, err));
     if (passage->is_judged)
@@ -207,7 +214,7 @@ static void log_privileges(const struct passage *passage)
                       json_text_at(json_array_get(passage->waivers, i), "check"));
     if (passage->proposal->keep_history)
         log_privilege(passage, "published unaudited history", NULL);
-    if (passage->is_protected && passage_is_owners_rollback(passage))
+    if (passage_is_rollback(passage) && passage->is_protected && passage_by_owner(passage))
         log_privilege(passage, "rolled back", NULL);
 }
 

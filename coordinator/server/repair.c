@@ -95,10 +95,12 @@ static enum err fsck(const struct invocation *invocation, struct error *err)
 
     TRY(config_load(&config, invocation->arena, invocation->operands.items[0], err));
     TRY(repo_open(&services.repo, config.folder, err));
-    if (with_files)
+    if (with_files) {
         TRY(blobs_open(&services.blobs, config.warehouses.items, config.warehouses.count, err));
+        TRY(catalog_open(&services.catalog, services.repo, services.blobs, 0, err));
+    }
     TRY(fsck_repo(&found, invocation->arena, services.repo, with_files ? evidence_read : NULL,
-                  services.blobs, err));
+                  services.catalog, err));
     printf("No faults. Commits: %zu. Receipts: %zu. Metadata files: %zu.\n", found.commits,
            found.publishes, found.files);
     return OK;

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "coordinator/gate/gate.h"
+#include "coordinator/gc/gc.h"
 #include "coordinator/server/command.h"
 #include "coordinator/server/services.h"
 
@@ -106,6 +106,7 @@ static enum err run(const struct invocation *invocation, struct error *err)
     allow_descriptors();
     log_start(STDERR_FILENO, config.log_level);
     TRY(services_open(&services, &config, err));
+    TRY(gc_resume(services.gc, err));
     return serve(&config, &services, &stops, err);
 }
 

@@ -1,7 +1,7 @@
 #include "coordinator/server/services.h"
 
 #include "coordinator/auth/auth.h"
-#include "coordinator/gate/gate.h"
+#include "coordinator/gc/gc.h"
 
 enum err services_open(struct services *services, const struct config *config, struct error *err)
 {
@@ -16,12 +16,14 @@ enum err services_open(struct services *services, const struct config *config, s
                      (size_t)config->metadata_cache_bytes, err));
     TRY(engines_open(&services->engines, &config->engine, services->blobs, err));
     TRY(auditor_open(&services->auditor, services->catalog, services->engines, err));
-    return gate_open(&services->gate, services->catalog, services->auditor, services->auth,
-                     services->events, err);
+    TRY(gate_open(&services->gate, services->catalog, services->auditor, services->auth,
+                  services->events, err));
+    return gc_open(&services->gc, services->gate, services->catalog, services->auditor, err);
 }
 
 void services_close(struct services *services)
 {
+    gc_close(services->gc);
     if (services->gate)
         gate_close(services->gate);
     if (services->auditor)

@@ -332,7 +332,7 @@ class Publish:
         approvers -= set() if policy.get("self_approval") == "allow" else authors
         if self.listed("maintenance"):
             require(authors and authors <= set(policy.get("maintainers", [])), "not by maintainers")
-        if not (action in ("revert", "restore") and self.author in policy["owners"]):
+        if not (action in ("revert", "restore", "expire") and self.author in policy["owners"]):
             names = {written(key[1:]) for key in self.changes if key[0] == "c"}
             for name in names - set(self.listed("maintenance")):
                 self.check_table(name, approvers)

@@ -30,6 +30,9 @@ enum kv_table {
     KV_OUTBOX,    /* events */
     KV_REQUESTS,  /* api: replies by idempotency key */
     KV_SETTINGS,  /* api: Nessie's repository configuration */
+    KV_EXPIRED,   /* vcs: commits whose files retention let go */
+    KV_REMOVED,   /* catalog: metadata files that clean-up deleted */
+    KV_CLEANUP,   /* gc */
     KV_TABLE_COUNT
 };
 

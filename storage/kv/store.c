@@ -25,6 +25,7 @@ static const char *const table_names[KV_TABLE_COUNT] = {
     [KV_METRICS] = "metrics",   [KV_BRANCHES] = "branches", [KV_TRASH] = "trash",
     [KV_RELEASES] = "releases", [KV_JOBS] = "jobs",         [KV_REVIEWS] = "reviews",
     [KV_OUTBOX] = "outbox",     [KV_REQUESTS] = "requests", [KV_SETTINGS] = "settings",
+    [KV_EXPIRED] = "expired",   [KV_REMOVED] = "removed",   [KV_CLEANUP] = "cleanup",
 };
 
 /* LMDB reports a short write as EIO, whatever cut it short. */

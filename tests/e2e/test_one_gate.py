@@ -248,6 +248,7 @@ ATTEMPTS = {
     "POST /weir/v1/review/open": [automatic_review],
     "POST /weir/v1/review/approve": [approval],
     "POST /weir/v1/review/waive": [forged_waiver],
+    "POST /weir/v1/gc": [cli(6, "only an owner", "gc", "--apply")],
     "PUT /weir/v1/keys": [others_key],
 }
 # fmt: on
@@ -262,6 +263,7 @@ MOVE_NO_REF = {
     "POST /weir/v1/review/comment",
     "POST /weir/v1/review/reject",
     "POST /weir/v1/review/close",
+    "POST /weir/v1/gc/adopt",
     "POST /weir/v1/query",
     "POST /weir/v1/diff/rows",
     "POST /weir/v1/users",

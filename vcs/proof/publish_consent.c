@@ -115,9 +115,10 @@ static bool by_maintainers(const struct publish *publish)
     return publish->authors.count > 0;
 }
 
-static bool undoes_as_owner(const struct publish *publish)
+static bool is_owners_upkeep(const struct publish *publish)
 {
-    return (text_equal(publish->action, "revert") || text_equal(publish->action, "restore")) &&
+    return (text_equal(publish->action, "revert") || text_equal(publish->action, "restore") ||
+            text_equal(publish->action, "expire")) &&
            is_owner(publish, publish->commit->author);
 }
 
@@ -192,7 +193,7 @@ enum err publish_check_consent(struct publish *publish, struct error *err)
     if (publish->maintenance.count > 0 && !by_maintainers(publish))
         return refuse(err, "it claims to be maintenance, but not all its authors were maintainers");
     TRY(find_approvers(&approvers, publish, err));
-    if (!undoes_as_owner(publish))
+    if (!is_owners_upkeep(publish))
         TRY(check_tables(publish, &approvers, err));
     return check_rule_changes(publish, &approvers, err);
 }

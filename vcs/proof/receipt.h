@@ -23,8 +23,8 @@
  *
  * Ids and signatures are in hex, keys as public_key_format() writes them, tables in written form.
  * Approval rules apply to every changed KEY_CONTENT name outside `maintenance`, except in a revert
- * or restore by an owner. The value under KEY_USER is {"key": ...}; it changes only in an `enrol`
- * commit by that user or an owner. */
+ * restore or expire by an owner. The value under KEY_USER is {"key": ...}; it changes only in an
+ * `enrol` commit by that user or an owner. */
 #pragma once
 
 #include "base/json.h"

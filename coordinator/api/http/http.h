@@ -16,6 +16,7 @@ struct services {
     struct engines *engines;
     struct auditor *auditor;
     struct gate *gate;
+    struct gc *gc;
     struct auth *auth;
     struct events *events;
 };

@@ -248,8 +248,8 @@ enum err address_resolve(struct resolved *resolved, struct request *request,
 enum err address_view(struct draft **view, struct request *request, const struct address *address,
                       struct error *err)
 {
-    return access_view(view, NULL, request->arena, request->services->gate, &request->caller,
-                       spell_rev(request, address), err);
+    return access_tables(view, request->arena, request->services->gate, &request->caller,
+                         spell_rev(request, address), err);
 }
 
 json_t *address_levels(const char *name)

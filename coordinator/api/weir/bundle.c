@@ -23,7 +23,7 @@ enum err weir_get_bundle(struct request *request, struct error *err)
         .staged = access_sees_staged(&request->caller),
         .omit_old_files = !old_files,
         .read_file = evidence_read,
-        .context = request->services->blobs,
+        .context = request->services->catalog,
         .cancel = request->cancel,
     };
     TRY(bundle_write(&out, request->services->repo, &wanted, err));

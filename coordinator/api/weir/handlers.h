@@ -29,6 +29,9 @@ weir_handler weir_list_reviews, weir_get_review, weir_open_review, weir_close_re
 weir_handler weir_comment, weir_approve, weir_reject, weir_waive;
 weir_handler weir_list_keys, weir_enrol_key, weir_get_queue;
 
+/* gc.c */
+weir_handler weir_start_gc, weir_get_gc, weir_adopt_folder;
+
 /* tables.c */
 weir_handler weir_query, weir_swap;
 

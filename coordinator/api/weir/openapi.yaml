@@ -593,6 +593,57 @@ paths:
                 key: {type: string, pattern: "^ed25519:[0-9a-f]{64}$"}
       responses: *committed
 
+  /gc:
+    get:
+      operationId: getCleanUp
+      summary: The latest clean-up. For owners.
+      x-role: writer
+      parameters: &clean_up_wait
+        - {name: wait_ms, in: query, schema: {type: integer, minimum: 0, maximum: 5000}}
+      responses: &clean_up
+        "200":
+          description: What it has removed so far or, in a dry run, would remove.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CleanUp"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: startCleanUp
+      summary: Starts a clean-up, which is a dry run without `apply`. For owners.
+      x-role: writer
+      parameters: *clean_up_wait
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {apply: {type: boolean}}
+      responses: *clean_up
+
+  /gc/adopt:
+    post:
+      operationId: adoptFolder
+      summary: Says that no other catalog uses a table's folder, so clean-up may. For owners.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [table]
+              properties: {table: {type: string}}
+      responses:
+        "200":
+          description: The folder.
+          content:
+            application/json:
+              schema: {type: object, required: [folder], properties: {folder: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /users:
     get:
       operationId: listUsers
@@ -840,6 +891,28 @@ components:
               signature: {type: string}
               check: {type: string}
               inputs: {type: string}
+
+    CleanUp:
+      type: object
+      required: [user, apply, state, branches, snapshots, commits, files, bytes, skipped, error]
+      properties:
+        user: {type: string}
+        apply: {type: boolean}
+        state: {enum: [running, succeeded, failed]}
+        started: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/MaybeTime"}
+        doing: {$ref: "#/components/schemas/MaybeText"}
+        branches: {$ref: "#/components/schemas/Texts"}
+        snapshots: {type: integer}
+        commits: {type: integer}
+        files_seen: {type: integer}
+        files: {type: integer}
+        bytes: {type: integer}
+        objects: {type: integer}
+        object_bytes: {type: integer}
+        results: {type: integer, description: Stored audit results that were forgotten.}
+        skipped: {type: object, description: The reason for each table., additionalProperties: {type: string}}
+        error: {oneOf: [{$ref: "#/components/schemas/Error"}, {type: "null"}]}
 
     UserKey:
       type: object

@@ -20,7 +20,8 @@ enum err weir_query(struct request *request, struct error *err)
     TRY(json_get_text(&rev, body, "ref", JSON_OPTIONAL, err));
     TRY(json_get_text(&sql, body, "sql", JSON_REQUIRED, err));
     TRY(json_get_int(&limit, body, "limit", JSON_OPTIONAL, err));
-    TRY(input_view(&query.draft, NULL, request, rev, err));
+    TRY(access_tables(&query.draft, request->arena, request->services->gate, &request->caller,
+                      rev ? rev : REF_DEFAULT, err));
     TRY(query_run(&answer, &query, sql, limit, err));
     return reply_json(request, 200, json_incref(answer), err);
 }

@@ -1,0 +1,93 @@
+#include "clients/cli/commands.h"
+
+#include "base/text.h"
+
+static const char *counted(struct cli *cli, const char *count, const char *bytes)
+{
+    return words_format(cli->arena, "%s (%s)",
+                        words_number(json_int_at(cli->document, count, 0)).text,
+                        words_bytes(json_int_at(cli->document, bytes, 0)).text);
+}
+
+static void print_run(struct cli *cli)
+{
+    const json_t *run = cli->document;
+    const char *branches = words_list(cli->arena, json_object_get(run, "branches")), *table;
+    struct grid grid = {.arena = cli->arena, .indent = 2};
+    bool applied = json_is_true(json_object_get(run, "apply"));
+    json_t *reason;
+
+    page_line(&cli->out, BOLD, applied ? "Removed" : "Would remove");
+    grid_field(&grid, "idle branches", *branches ? branches : "none");
+    grid_field(&grid, "old snapshots", words_number(json_int_at(run, "snapshots", 0)).text);
+    grid_field(&grid, "data of commits", words_number(json_int_at(run, "commits", 0)).text);
+    grid_field(&grid, "files",
+               words_format(cli->arena, "%s of %s", counted(cli, "files", "bytes"),
+                            words_number(json_int_at(run, "files_seen", 0)).text));
+    grid_field(&grid, "graph objects", counted(cli, "objects", "object_bytes"));
+    grid_print(&cli->out, &grid);
+    if (json_object_size(json_object_get(run, "skipped")) > 0)
+        page_heading(&cli->out, "Skipped");
+    json_object_foreach(json_object_get(run, "skipped"), table, reason)
+        page_line(&cli->out, YELLOW, "  %s: %s", table, words_value(cli->arena, reason));
+    page_gap(&cli->out);
+    if (!applied)
+        page_line(&cli->out, PLAIN, "This was a dry run. To do it, run: weir gc --apply");
+}
+
+static enum err adopt(struct cli *cli, const text_list *tables, struct error *err)
+{
+    TRY(cli_set_document(cli, json_pack("{s{}}", "adopted"), err));
+    VEC_EACH(table, tables) {
+        json_t *reply;
+        TRY(cli_send(&reply, cli, "POST", "/weir/v1/gc/adopt",
+                     json_pack("{so}", "table", json_text(*table)), err));
+        json_object_set(json_object_get(cli->document, "adopted"), *table,
+                        json_object_get(reply, "folder"));
+        page_line(&cli->out, PLAIN, "Clean-up now looks after all files in %s",
+                  words_at(reply, "folder"));
+    }
+    return OK;
+}
+
+static enum err clean_up(struct cli *cli, struct error *err)
+{
+    text_list tables = {0};
+
+    TRY(cli_flag_list(&tables, cli, "adopt", err));
+    if (cli_flag(cli, "adopt") && cli_flag(cli, "apply"))
+        return cli_usage_error(cli, err, "adopt first, and look at a dry run before --apply");
+    if (cli_flag(cli, "adopt"))
+        return adopt(cli, &tables, err);
+    TRY(cli_send(&cli->document, cli, "POST", "/weir/v1/gc?wait_ms=2000",
+                 json_pack("{sb}", "apply", cli_flag(cli, "apply") != NULL), err));
+    while (text_equal(json_text_at(cli->document, "state"), "running")) {
+        cli_note("Still %s: %s of %s so far", words_at(cli->document, "doing"),
+                 counted(cli, "files", "bytes"),
+                 words_count(json_int_at(cli->document, "files_seen", 0), "file").text);
+        TRY(cli_get(&cli->document, cli, "/weir/v1/gc?wait_ms=5000", err));
+    }
+    print_run(cli);
+
+    const json_t *error = json_object_get(cli->document, "error");
+    if (!json_is_object(error))
+        return OK;
+    return error_set(err, error_code_named(json_text_at(error, "code")),
+                     "clean-up stopped early: %s", words_at(error, "message"));
+}
+
+const struct command gc_commands[] = {
+    {
+        .name = "gc",
+        .summary = "Free the files that retention lets go; a dry run without --apply",
+        .details = "The policy's `retain` says what is kept. The server goes on serving meanwhile.",
+        .examples = "weir gc\nweir gc --apply\nweir gc --adopt sales.fact",
+        .flags = FLAGS({.name = "apply", .help = "Really delete"},
+                       {.name = "adopt",
+                        .value = "TABLE",
+                        .help = "No other catalog uses this table's folder any more",
+                        .repeats = true}),
+        .run = clean_up,
+    },
+    {0},
+};

@@ -1,0 +1,108 @@
+#include "coordinator/gc/run.h"
+
+#include "base/mem.h"
+#include "base/pool.h"
+#include "coordinator/catalog/evidence.h"
+
+enum { BATCH = 1000, PARALLEL_DELETES = 8 };
+
+struct sweep {
+    struct run *run;
+    struct arena arena; /* of the batch */
+    VEC(struct blob_info) batch;
+};
+
+static enum err is_garbage(bool *garbage, const struct run *run, const struct blob_info *file,
+                           struct error *err)
+{
+    const struct needed *needed = &run->needed;
+    ARENA(scratch);
+    struct slice folder;
+
+    *garbage = false;
+    if (file->modified_us >= run->files_before_us || needed_has(needed, file->location))
+        return OK;
+    TRY(folders_key(&folder, &scratch, run, file->location, err));
+    *garbage = folder.data && !map_get(&needed->blocked, folder) &&
+               (!needed->any_blocked || map_get(&needed->homes, folder));
+    return OK;
+}
+
+static enum err note_job(struct kv *txn, void *context, struct error *err)
+{
+    VEC_EACH(file, &((const struct sweep *)context)->batch)
+        TRY(evidence_note_expired(txn, file->location, err));
+    return OK;
+}
+
+static enum err delete_step(size_t index, void *context, struct error *err)
+{
+    const struct sweep *sweep = context;
+    const struct blob_info *file = &sweep->batch.items[index];
+    const struct run *run = sweep->run;
+
+    TRY(cancel_check(run->cancel, err));
+    if (run->apply)
+        TRY(blob_delete(catalog_blobs(run->catalog), file->location, err));
+    tally_count(run->tally, &run->tally->files, 1);
+    tally_count(run->tally, &run->tally->bytes, file->size);
+    return OK;
+}
+
+static enum err delete_batch(struct sweep *sweep, struct error *err)
+{
+    struct run *run = sweep->run;
+    size_t kept = 0;
+
+    /* A commit since the last look may have taken up an old file. */
+    TRY(needed_update(run, err));
+    VEC_EACH(file, &sweep->batch) {
+        bool garbage;
+        TRY(is_garbage(&garbage, run, file, err));
+        if (garbage)
+            sweep->batch.items[kept++] = *file;
+    }
+    sweep->batch.count = kept;
+    TRY_ALLOC(!mem_failed());
+    if (run->apply)
+        TRY(kv_write(repo_kv(run->repo), note_job, sweep, err));
+    TRY(parallel_for(sweep->batch.count, PARALLEL_DELETES, delete_step, sweep, err));
+    arena_free(&sweep->arena);
+    *sweep = (struct sweep){.run = run};
+    return OK;
+}
+
+static enum err visit_file(const struct blob_info *info, void *context, struct error *err)
+{
+    struct sweep *sweep = context;
+    struct blob_info file = *info;
+    bool garbage;
+
+    TRY(cancel_check(sweep->run->cancel, err));
+    tally_count(sweep->run->tally, &sweep->run->tally->files_seen, 1);
+    TRY(is_garbage(&garbage, sweep->run, info, err));
+    if (!garbage)
+        return OK;
+    file.location = arena_strdup(&sweep->arena, info->location);
+    TRY_ALLOC(file.location && VEC_PUSH(&sweep->arena, &sweep->batch, file));
+    return sweep->batch.count < BATCH ? OK : delete_batch(sweep, err);
+}
+
+static void sweep_free(struct sweep *sweep)
+{
+    arena_free(&sweep->arena);
+}
+
+enum err files_sweep(struct run *run, struct error *err)
+{
+    CLEANUP(sweep_free) struct sweep sweep = {.run = run};
+    struct blobs *blobs = catalog_blobs(run->catalog);
+    size_t count;
+    const struct warehouse *warehouses = blobs_warehouses(&count, blobs);
+
+    for (size_t i = 0; i < count; i++) {
+        TRY(blob_list(blobs, warehouses[i].location, visit_file, &sweep, err));
+        TRY(delete_batch(&sweep, err));
+    }
+    return OK;
+}

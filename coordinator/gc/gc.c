@@ -1,0 +1,205 @@
+/* Runs clean-up on a thread of its own, one run at a time, and shows how far it is. */
+#include "coordinator/gc/gc.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/pool.h"
+#include "coordinator/gate/access.h"
+#include "coordinator/gate/internal.h"
+#include "coordinator/gc/run.h"
+
+/* Holds the user's name while a run with `apply` is under way. */
+#define UNFINISHED_KEY slice_text("unfinished")
+
+struct gc {
+    struct gate *gate;
+    struct catalog *catalog;
+    struct auditor *auditor;
+    struct pool *pool;
+    struct pool_task task;
+    struct cancel stop;
+
+    /* The latest run. */
+    pthread_mutex_t mutex;
+    pthread_cond_t ended;
+    char *user;
+    bool apply;
+    int64_t started_us, finished_us;
+    struct tally tally;
+    struct error error;
+};
+
+static struct kv *store_of(const struct gc *gc)
+{
+    return repo_kv(catalog_repo(gc->catalog));
+}
+
+static enum err clean(struct gc *gc, struct error *err)
+{
+    ARENA(arena);
+    ERROR(ignored);
+    struct run run = {
+        .arena = &arena,
+        .gate = gc->gate,
+        .catalog = gc->catalog,
+        .auditor = gc->auditor,
+        .repo = catalog_repo(gc->catalog),
+        /* Whether that user is still an owner is asked of the policy. */
+        .caller = {.user = gc->user, .role = ROLE_ADMIN},
+        .apply = gc->apply,
+        .cancel = &gc->stop,
+        .tally = &gc->tally,
+    };
+
+    if (gc->apply)
+        TRY(kv_put(store_of(gc), KV_CLEANUP, UNFINISHED_KEY, slice_text(gc->user), err));
+    enum err result = run_all(&run, err);
+    reach_free(&run.needed.values);
+    /* If this fails, the next start only repeats the run. */
+    if (gc->apply && result != ERR_CANCELLED)
+        IGNORE(kv_delete(store_of(gc), KV_CLEANUP, UNFINISHED_KEY, &ignored));
+    return result;
+}
+
+static void run_task(void *context)
+{
+    struct gc *gc = context;
+    ERROR(err);
+
+    mem_forget_failure();
+    if (clean(gc, &err) == OK)
+        error_clear(&err);
+    log_event(err.code == OK ? LOG_INFO : LOG_ERROR, "clean_up", "user", gc->user, "mode",
+              gc->apply ? "apply" : "dry run", "error", err.message);
+
+    LOCKED(&gc->mutex);
+    error_move(&gc->error, &err);
+    gc->finished_us = clock_now();
+    pthread_cond_broadcast(&gc->ended);
+}
+
+static void forget_run(struct gc *gc)
+{
+    mem_free(gc->user);
+    gc->user = NULL;
+    json_decref(gc->tally.branches);
+    json_decref(gc->tally.skipped);
+    gc->tally = (struct tally){.mutex = &gc->mutex};
+    error_clear(&gc->error);
+    gc->started_us = gc->finished_us = 0;
+}
+
+static enum err begin(struct gc *gc, const char *user, bool apply, struct error *err)
+{
+    LOCKED(&gc->mutex);
+
+    if (gc->started_us != 0 && gc->finished_us == 0)
+        return error_set(err, ERR_CONFLICT, "a clean-up by '%s' is already running", gc->user);
+    forget_run(gc);
+    gc->user = mem_strdup(user);
+    gc->apply = apply;
+    gc->tally.branches = json_array();
+    gc->tally.skipped = json_object();
+    TRY_ALLOC(gc->user && gc->tally.branches && gc->tally.skipped);
+    gc->task = (struct pool_task){.run = run_task, .context = gc};
+    TRY(pool_submit(gc->pool, &gc->task, err));
+    gc->started_us = clock_now();
+    return OK;
+}
+
+enum err gc_open(struct gc **gc, struct gate *gate, struct catalog *catalog,
+                 struct auditor *auditor, struct error *err)
+{
+    struct gc *opened = mem_alloc(sizeof *opened);
+
+    TRY_ALLOC(opened);
+    *opened = (struct gc){.gate = gate, .catalog = catalog, .auditor = auditor};
+    if (pool_open(&opened->pool, 1, err) != OK) {
+        mem_free(opened);
+        return error_failure(err);
+    }
+    pthread_mutex_init(&opened->mutex, NULL);
+    lock_init_condition(&opened->ended);
+    *gc = opened;
+    return OK;
+}
+
+enum err gc_resume(struct gc *gc, struct error *err)
+{
+    ARENA(scratch);
+    struct slice user;
+
+    TRY(kv_get(&user, &scratch, store_of(gc), KV_CLEANUP, UNFINISHED_KEY, err));
+    return user.data ? begin(gc, (const char *)user.data, true, err) : OK;
+}
+
+void gc_close(struct gc *gc)
+{
+    if (!gc)
+        return;
+    cancel_request(&gc->stop);
+    pool_close(gc->pool);
+    forget_run(gc);
+    pthread_cond_destroy(&gc->ended);
+    pthread_mutex_destroy(&gc->mutex);
+    mem_free(gc);
+}
+
+enum err gc_start(struct gc *gc, const struct caller *caller, bool apply, struct error *err)
+{
+    TRY(access_require_owner(gc->gate, caller, "clean up", err));
+    return begin(gc, caller->user, apply, err);
+}
+
+static json_t *describe(const struct gc *gc)
+{
+    const struct tally *tally = &gc->tally;
+    const char *end = gc->error.code == OK ? "succeeded" : "failed";
+
+    /* clang-format off */
+    return json_pack("{ss sb ss so so so so sI sI sI sI sI sI sI sI so so}",
+        "user", gc->user,
+        "apply", gc->apply,
+        "state", gc->finished_us ? end : "running",
+        "started", json_time(gc->started_us),
+        "finished", json_time(gc->finished_us),
+        "doing", json_text(gc->finished_us ? NULL : tally->doing),
+        "branches", json_deep_copy(tally->branches),
+        "snapshots", (json_int_t)tally->snapshots,
+        "commits", (json_int_t)tally->commits,
+        "files_seen", (json_int_t)tally->files_seen,
+        "files", (json_int_t)tally->files,
+        "bytes", (json_int_t)tally->bytes,
+        "objects", (json_int_t)tally->graph.objects,
+        "object_bytes", (json_int_t)tally->graph.bytes,
+        "results", (json_int_t)tally->results,
+        "skipped", json_deep_copy(tally->skipped),
+        "error", json_error(&gc->error));
+    /* clang-format on */
+}
+
+enum err gc_show(json_t **run, struct arena *arena, struct gc *gc, const struct caller *caller,
+                 int64_t wait_us, struct error *err)
+{
+    int64_t deadline = clock_monotonic() + wait_us;
+
+    TRY(access_require_owner(gc->gate, caller, "see a clean-up", err));
+    LOCKED(&gc->mutex);
+    while (gc->started_us != 0 && gc->finished_us == 0 &&
+           lock_wait_until(&gc->ended, &gc->mutex, deadline)) {
+    }
+    if (gc->started_us == 0)
+        return error_set(err, ERR_NOT_FOUND, "no clean-up has run since the server started");
+    *run = json_adopt(arena, describe(gc));
+    TRY_ALLOC(*run);
+    return OK;
+}
+
+enum err gc_adopt(const char **folder, struct arena *arena, struct gc *gc,
+                  const struct caller *caller, const char *table, struct error *err)
+{
+    TRY(access_require_owner(gc->gate, caller, "hand a table's folder to clean-up", err));
+    return folders_adopt(folder, arena, gc->catalog, table, err);
+}

@@ -1,0 +1,29 @@
+/* Clean-up: frees what the policy's retention lets go, while the server goes on serving.
+ *
+ * A run works everything out afresh and each of its steps can be repeated, so one that was cut
+ * short is simply run again. Only owners may call. Any thread may. */
+#pragma once
+
+#include "coordinator/gate/gate.h"
+
+struct gc;
+
+/* Borrows them all. */
+enum err gc_open(struct gc **gc, struct gate *gate, struct catalog *catalog,
+                 struct auditor *auditor, struct error *err) MUST_CHECK;
+/* Starts again a run with `apply` that a crash or a stop cut short, if there was one. */
+enum err gc_resume(struct gc *gc, struct error *err) MUST_CHECK;
+/* Stops the running one first. */
+void gc_close(struct gc *gc);
+
+/* Starts a run; without `apply` it only counts. ERR_CONFLICT while another is running. */
+enum err gc_start(struct gc *gc, const struct caller *caller, bool apply, struct error *err)
+    MUST_CHECK;
+/* The latest run, after waiting up to `wait_us` for its end. ERR_NOT_FOUND if there was none. */
+enum err gc_show(json_t **run, struct arena *arena, struct gc *gc, const struct caller *caller,
+                 int64_t wait_us, struct error *err) MUST_CHECK;
+
+/* Takes the owner's word that no other catalog uses the folder of this table of the default branch,
+ * so that clean-up treats `*folder` as its own. */
+enum err gc_adopt(const char **folder, struct arena *arena, struct gc *gc,
+                  const struct caller *caller, const char *table, struct error *err) MUST_CHECK;

@@ -1,0 +1,185 @@
+#include "coordinator/gc/run.h"
+
+#include "base/clock.h"
+#include "base/name.h"
+#include "base/text.h"
+#include "coordinator/gate/internal.h"
+
+enum { TABLES_PER_COMMIT = 100 };
+
+/* A table's own settings can only keep more. */
+static int64_t keep_from_ms(const struct run *run, const struct table_metadata *metadata)
+{
+    int64_t from = run->history_from_us / MILLISECOND_US, now = run->now_us / MILLISECOND_US, age;
+
+    if (text_to_int(&age, metadata_property(metadata, "history.expire.max-snapshot-age-ms")) &&
+        age > now - from)
+        return now - age;
+    return from;
+}
+
+static void keep(bool *kept, const struct table_metadata *metadata, const struct snapshot *snapshot)
+{
+    if (snapshot)
+        kept[snapshot - metadata->snapshots.items] = true;
+}
+
+enum err snapshots_kept(bool **kept, struct arena *arena, const struct run *run,
+                        const struct table_metadata *metadata, struct error *err)
+{
+    int64_t from = keep_from_ms(run, metadata), least = 1;
+    const struct snapshot *ancestor = metadata->current;
+    const char *name;
+    json_t *ref;
+
+    *kept = arena_array(arena, metadata->snapshots.count, sizeof **kept);
+    TRY_ALLOC(*kept);
+    VEC_EACH(snapshot, &metadata->snapshots)
+        if (snapshot->timestamp_ms >= from)
+            keep(*kept, metadata, snapshot);
+    /* A snapshot was current until the next entry's time, so time travel to then still finds it. */
+    for (size_t i = 1; i < metadata->snapshot_log.count; i++) {
+        const struct snapshot_log_entry *entry = &metadata->snapshot_log.items[i - 1];
+        if (entry[1].timestamp_ms >= from)
+            keep(*kept, metadata, metadata_snapshot(metadata, entry->snapshot_id));
+    }
+    json_object_foreach(metadata->refs, name, ref)
+        keep(*kept, metadata, metadata_ref(metadata, name));
+    IGNORE(
+        text_to_int(&least, metadata_property(metadata, "history.expire.min-snapshots-to-keep")));
+    for (size_t taken = 0;
+         ancestor && taken < metadata->snapshots.count && (taken == 0 || (int64_t)taken < least);
+         taken++) {
+        keep(*kept, metadata, ancestor);
+        ancestor = metadata_parent(metadata, ancestor);
+    }
+    return OK;
+}
+
+/* The ids to remove: none for anything but a readable table in a folder of Weir's own. */
+static enum err find_expired(json_t **ids, const struct table_metadata **metadata,
+                             struct arena *arena, const struct run *run,
+                             const struct content *table, struct error *err)
+{
+    ERROR(unreadable);
+    struct slice home;
+    bool *kept;
+
+    *ids = json_adopt(arena, json_array());
+    TRY_ALLOC(*ids);
+    if (table->type != CONTENT_TABLE)
+        return OK;
+    enum err read = catalog_read_table(metadata, arena, run->catalog, table, &unreadable);
+    if (read != OK)
+        return read == ERR_MEMORY ? error_move(err, &unreadable) : OK;
+    TRY(folders_key(&home, arena, run, (*metadata)->location, err));
+    TRY(snapshots_kept(&kept, arena, run, *metadata, err));
+    for (size_t i = 0; home.data && i < (*metadata)->snapshots.count; i++)
+        if (!kept[i])
+            TRY_ALLOC(
+                json_array_append_new(*ids, json_integer((*metadata)->snapshots.items[i].id)) == 0);
+    return OK;
+}
+
+struct batch {
+    const struct run *run;
+    text_list tables;
+    int64_t snapshots;
+};
+
+static enum err expire_table(struct batch *batch, struct draft *draft, const char *name,
+                             struct error *err)
+{
+    struct arena *arena = draft_arena(draft);
+    const struct table_metadata *metadata = NULL;
+    struct metadata_builder *builder;
+    struct content table;
+    json_t *ids;
+
+    TRY(content_get(&table, draft, name, err));
+    TRY(find_expired(&ids, &metadata, arena, batch->run, &table, err));
+    if (json_array_size(ids) == 0)
+        return OK;
+    batch->snapshots += (int64_t)json_array_size(ids);
+    TRY(metadata_edit(&builder, arena, metadata, clock_now() / MILLISECOND_US, err));
+    TRY(metadata_apply_new(
+        builder, json_pack("{ss sO}", "action", "remove-snapshots", "snapshot-ids", ids), err));
+    TRY(catalog_write_table(&table, NULL, arena, batch->run->catalog, builder, err));
+    return content_put(draft, name, &table, err);
+}
+
+static enum err propose_expiry(const struct attempt *attempt, void *context, struct error *err)
+{
+    struct batch *batch = context;
+
+    batch->snapshots = 0;
+    VEC_EACH(name, &batch->tables)
+        TRY(expire_table(batch, attempt->draft, *name, err));
+    return OK;
+}
+
+static enum err submit(struct batch *batch, const char *branch, struct error *err)
+{
+    const struct run *run = batch->run;
+    ARENA(scratch);
+    struct verdict verdict;
+    struct proposal proposal = {
+        .caller = &run->caller,
+        .branch = branch,
+        .action = "expire",
+        .message = "Expire old snapshots",
+        .propose = propose_expiry,
+        .context = batch,
+        .merges = true,
+        .cancel = run->cancel,
+    };
+
+    if (run->apply && batch->tables.count > 0 &&
+        gate_submit(&verdict, &scratch, run->gate, &proposal, err) != OK)
+        return error_wrap(err, "cannot expire snapshots on '%s', so no file was deleted", branch);
+    tally_count(run->tally, &run->tally->snapshots, batch->snapshots);
+    *batch = (struct batch){.run = run};
+    return OK;
+}
+
+static enum err expire_on_branch(const struct run *run, const struct ref *branch, struct error *err)
+{
+    ARENA(arena);
+    struct tree_range contents = {.prefix = (const char[]){KEY_CONTENT, 0}};
+    struct batch batch = {.run = run};
+    tree_entry_list entries = {0};
+    struct commit head;
+
+    TRY(commit_read(&head, &arena, run->repo, &branch->head, err));
+    TRY(tree_list(&entries, &arena, run->repo, &head.tree, &contents, err));
+    VEC_EACH(entry, &entries) {
+        ARENA(scratch);
+        const struct table_metadata *metadata;
+        struct content table;
+        json_t *ids;
+        TRY(cancel_check(run->cancel, err));
+        TRY(content_decode(&table, &scratch, entry->value, err));
+        TRY(find_expired(&ids, &metadata, &scratch, run, &table, err));
+        batch.snapshots += (int64_t)json_array_size(ids);
+        if (json_array_size(ids) > 0)
+            TRY_ALLOC(VEC_PUSH(&arena, &batch.tables, key_name(entry->key)));
+        if (batch.tables.count == TABLES_PER_COMMIT)
+            TRY(submit(&batch, branch->name, err));
+    }
+    return submit(&batch, branch->name, err);
+}
+
+/* A work branch is left as it is: a commit there would void its approvals and keep it from idling.
+ */
+enum err snapshots_expire(struct run *run, struct error *err)
+{
+    ARENA(scratch);
+    ref_list refs = {0};
+
+    TRY(ref_read_all(&refs, &scratch, run->repo, NULL, 0, err));
+    VEC_EACH(ref, &refs)
+        if (ref->type == REF_BRANCH &&
+            (policy_protects(&run->policy, ref->name) || text_equal(ref->name, REF_DEFAULT)))
+            TRY(expire_on_branch(run, ref, err));
+    return OK;
+}

@@ -1,0 +1,336 @@
+"""Clean-up frees what retention lets go, and nothing else."""
+
+import os
+import random
+import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlparse
+
+import pyarrow as pa
+import pytest
+from harness.clock import restart_later
+from harness.minio import Minio
+from harness.sales import publish_shop, run_job, set_policy, stage_order
+from harness.server import Server
+from harness.tables import append, column
+from pyiceberg.exceptions import RESTError
+
+SCALE = int(os.environ.get("WEIR_TEST_SCALE", "1"))
+NOTHING = "retain: {history: 0s, idle_branches: 1d, grace: 0s}"
+
+
+def files(server, pattern="*.*"):
+    return {path for path in server.warehouse.rglob(pattern) if path.is_file()}
+
+
+def path_of(location):
+    return Path(urlparse(location).path)
+
+
+def age_files(server):
+    """Clean-up never deletes a file of the last second."""
+    for path in files(server):
+        os.utime(path, (time.time() - 5,) * 2)
+
+
+def gc(server, *flags):
+    age_files(server)
+    return server.json("gc", *flags)
+
+
+def ids(server, ref="main", table="sales.orders"):
+    return column(server.catalog(ref), table, "id")
+
+
+def verify(server):
+    server.weir("verify", "main", "--trust", server.folder / "signing.pub")
+
+
+def replace_orders(server, branch, order):
+    rows = pa.table({"id": [order], "customer_id": [1]})
+    server.branch(branch).load_table("sales.orders").overwrite(rows)
+    commit = server.json("publish", branch)["commit"]
+    server.weir("branch", "delete", branch)
+    return commit
+
+
+@pytest.fixture
+def shop(server):
+    publish_shop(server)
+    server.weir("branch", "delete", "shop")
+    return server
+
+
+@pytest.mark.sanitized
+def test_a_dry_run_foretells_and_apply_leaves_just_the_live_files(shop):
+    old = replace_orders(shop, "one", 3)
+    replace_orders(shop, "two", 4)
+    set_policy(shop, [NOTHING, "direct_writes: deny", "approvals: [{tables: '*'}]"])
+    before, head = files(shop), shop.head()
+    data_before = files(shop, "*.parquet")
+    foretold = gc(shop)
+    assert (files(shop), shop.head(), ids(shop, f"@{old}")) == (before, head, [3])
+
+    sizes = {path: path.stat().st_size for path in before}
+    done = gc(shop, "--apply")
+    gone = before - files(shop)
+    assert (done["files"], done["bytes"]) == (len(gone), sum(sizes[path] for path in gone))
+    assert foretold["snapshots"] == done["snapshots"] == 2
+    # The expiry's own commit replaces one more metadata file.
+    assert foretold["files"] == done["files"] - 1
+    assert (len(data_before), len(files(shop, "*.parquet"))) == (4, 2)
+    assert len(files(shop, "*.json")) == 2
+    assert (ids(shop), len(shop.catalog().load_table("sales.orders").snapshots())) == ([4], 1)
+    assert gc(shop, "--apply")["files"] == 0
+
+    verify(shop)
+    assert "Publish one" in shop.weir("log", "main").stdout
+    with pytest.raises(RESTError, match="has expired"):
+        ids(shop, f"@{old}")
+    for command in (
+        ["query", "--ref", old, "select * from sales.orders"],
+        ["branch", "create", "late", "--from", old],
+        ["revert", "--to", old],
+        ["cherry-pick", old, "--into", "main"],
+    ):
+        assert "has expired" in shop.weir(*command, status=1).stderr
+    shop.stop()
+    shop.tool("fsck", shop.folder)
+
+
+def test_a_file_that_is_merely_gone_still_fails_verification(shop):
+    set_policy(shop, [NOTHING])
+    gc(shop, "--apply")
+    path_of(shop.catalog().load_table("sales.orders").metadata_location).unlink()
+    shop.weir("verify", "main", "--trust", shop.folder / "signing.pub", status=8)
+
+
+def test_default_retention_over_two_months(shop):
+    first = shop.head()
+    tagged = replace_orders(shop, "one", 3)
+    shop.weir("tag", "create", "kept")
+    for branch in ("abandoned", "reviewed", "deleted"):
+        stage_order(shop, branch, 10)
+    append(shop.catalog("abandoned"), "sales.scratch", id=[1])
+    scratch = path_of(shop.catalog("abandoned").load_table("sales.scratch").location())
+    shop.weir("review", "open", "reviewed")
+    deleted = shop.head("deleted")
+    shop.weir("branch", "delete", "deleted")
+    append(shop.catalog(), "sales.customer", id=[8])
+
+    restart_later(shop, hours=2 * 24)
+    assert shop.json("gc", "--apply")["files"] == 0
+    shop.weir("branch", "restore", "deleted")
+    assert ids(shop, "deleted") == [3, 10]
+    shop.weir("branch", "delete", "deleted")
+
+    restart_later(shop, hours=15 * 24)
+    assert shop.json("gc", "--apply")["branches"] == ["abandoned"]
+    shop.weir("branch", "restore", "deleted", status=2)
+    shop.weir("show", deleted, status=2)
+    assert list(scratch.rglob("*.parquet"))
+    assert ids(shop, f"@{first}") == [1, 2]
+
+    restart_later(shop, hours=60 * 24)
+    shop.json("gc", "--apply")
+    assert not list(scratch.rglob("*.*"))
+    assert "has expired" in shop.weir("query", "--ref", first, "from sales.orders", status=1).stderr
+    assert ids(shop, "kept") == ids(shop, f"@{tagged}") == [3]
+    shop.weir("publish", "reviewed")
+    assert ids(shop) == [3, 10]
+    verify(shop)
+
+
+def test_only_old_orphans_in_weirs_own_folders_go(shop, tmp_path):
+    set_policy(shop, ["retain: {grace: 1h}"])
+    home = path_of(shop.catalog().load_table("sales.orders").location())
+    with Server(tmp_path / "other", "--warehouse", shop.warehouse) as other:
+        neighbour = path_of(append(other.catalog(), "sales.theirs", id=[1]).location())
+    staged = shop.catalog().create_table_transaction("sales.never", pa.schema([("id", "int64")]))
+    staged.append(pa.table({"id": [1]}))
+    never = files(shop, "never_*/*/*")
+    orphan, young = home / "data/orphan.parquet", home / "data/in-flight.parquet"
+    outside = shop.warehouse / f"sales/orders_{uuid.uuid4()}/data/lookalike.parquet"
+    outside.parent.mkdir(parents=True)
+    target = tmp_path / "precious"
+    for path in (orphan, young, outside, target):
+        path.write_text("x")
+    (home / "data/elsewhere").symlink_to(tmp_path)
+    theirs = set(neighbour.rglob("*.*"))
+    for path in (files(shop) | {target}) - {young}:
+        os.utime(path, (time.time() - 7200,) * 2)
+
+    shop.weir("gc", "--apply")
+    assert never and not any(path.exists() for path in (orphan, *never))
+    assert all(path.exists() for path in (young, outside, target, *theirs))
+    assert ids(shop) == [1, 2]
+
+
+def test_an_unreadable_manifest_saves_its_whole_table(shop):
+    replace_orders(shop, "one", 3)
+    shop.catalog().load_table("sales.customer").delete("id = 7")
+    set_policy(shop, [NOTHING])
+    table = shop.catalog().load_table("sales.orders")
+    manifest = path_of(table.current_snapshot().manifests(table.io)[0].manifest_path)
+    saved = manifest.read_bytes()
+    manifest.write_bytes(saved[:-20])
+    shop.stop()
+    shop.start()
+    orders = files(shop, "orders_*/*/*")
+
+    result = gc(shop, "--apply")
+    assert manifest.name in result["skipped"]["sales.orders"]
+    assert files(shop, "orders_*/*/*") >= orders
+    assert len(files(shop, "customer_*/data/*")) == 1
+    manifest.write_bytes(saved)
+    assert gc(shop, "--apply")["skipped"] == {}
+    assert (len(files(shop, "orders_*/data/*")), ids(shop)) == (1, [3])
+
+
+def test_an_adopted_table_waits_for_an_owners_word(shop):
+    writer, catalog = shop.add_user("etl", "writer"), shop.catalog()
+    schema = pa.schema([("id", "int64")])
+    old = catalog.create_table("sales.old", schema, location=f"file://{shop.warehouse}/old")
+    catalog.create_table("sales.wide", schema, location=f"file://{shop.warehouse}/sales")
+    old.append(pa.table({"id": [1]}))
+    old.overwrite(pa.table({"id": [2]}))
+    set_policy(shop, [NOTHING])
+
+    assert "--adopt" in gc(shop, "--apply")["skipped"]["sales.old"]
+    assert len(files(shop, "old/data/*")) == 2
+    writer.weir("gc", "--adopt", "sales.old", status=6)
+    assert "also holds" in shop.weir("gc", "--adopt", "sales.wide", status=2).stderr
+    shop.weir("gc", "--adopt", "sales.old")
+    gc(shop, "--apply")
+    assert (len(files(shop, "old/data/*")), ids(shop, table="sales.old")) == (1, [2])
+
+
+def test_a_swapped_table_keeps_the_files_in_its_staging_folder(shop):
+    append(shop.branch("swap"), "sales.staging", id=[9], customer_id=[1])
+    shop.weir("swap", "sales.staging", "sales.orders", "--branch", "swap")
+    shop.weir("publish", "swap")
+    shop.weir("branch", "delete", "swap")
+    set_policy(shop, [NOTHING])
+    gc(shop, "--apply")
+    assert (ids(shop), files(shop, "orders_*/data/*")) == ([9], set())
+
+
+def test_a_tables_own_tags_and_settings_keep_more(shop):
+    table = shop.catalog().load_table("sales.orders")
+    first = table.current_snapshot().snapshot_id
+    table.manage_snapshots().create_tag(first, "first").commit()
+    table.transaction().set_properties(
+        {"history.expire.min-snapshots-to-keep": "2"}
+    ).commit_transaction()
+    for order in (3, 4, 5):
+        replace_orders(shop, f"r{order}", order)
+    set_policy(shop, [NOTHING])
+    gc(shop, "--apply")
+    kept = shop.catalog().load_table("sales.orders").snapshots()
+    rows = [column(shop.catalog(), "sales.orders", "id", s.snapshot_id) for s in kept]
+    assert rows == [[1, 2], [4], [5]]
+
+
+def test_it_resumes_after_a_crash(shop):
+    set_policy(shop, [NOTHING])
+    home = path_of(shop.catalog().load_table("sales.orders").location())
+    orphans = [home / f"data/orphan-{number}.parquet" for number in range(20000)]
+    for path in orphans:
+        path.touch()
+    age_files(shop)
+    run = shop.request("POST", "/weir/v1/gc", 200, json={"apply": True}).json()
+    while run["state"] == "running" and run["files"] == 0:
+        run = shop.request("GET", "/weir/v1/gc", 200).json()
+    shop.kill()
+    assert any(path.exists() for path in orphans)
+
+    shop.start()
+    while shop.request("GET", "/weir/v1/gc?wait_ms=5000", 200).json()["state"] == "running":
+        pass
+    assert not any(path.exists() for path in orphans)
+    assert ids(shop) == [1, 2]
+    verify(shop)
+
+
+def test_on_s3(tmp_path):
+    with Minio(tmp_path / "minio") as minio, minio.server(tmp_path / "weir") as server:
+        publish_shop(server)
+        server.weir("branch", "delete", "shop")
+        replace_orders(server, "one", 3)
+        set_policy(server, [NOTHING])
+        time.sleep(1.1)
+        assert server.json("gc", "--apply")["files"] > 0
+        listed = minio.files.get_file_info(pa.fs.FileSelector("lake/warehouse", recursive=True))
+        assert sum(info.path.endswith(".parquet") for info in listed) == 2
+        assert ids(server) == [3]
+        verify(server)
+
+
+def write_at_random(server, writer, stop, expected):
+    """Each writer owns a table, so it knows what every commit of its own must show."""
+    dice, name, rows = random.Random(writer), f"sales.t{writer}", [0]
+    abandoned = []
+    for step in range(1, 100000):
+        if stop.is_set():
+            break
+        branch = f"w{writer}-{step}"
+        table = server.branch(branch).load_table(name)
+        if dice.random() < 0.4:
+            table.overwrite(pa.table({"id": [step]}))
+            staged = [step]
+        else:
+            table.append(pa.table({"id": [step]}))
+            staged = [*rows, step]
+        if dice.random() < 0.3:
+            abandoned += [
+                path_of(t.file.file_path) for t in table.scan(f"id = {step}").plan_files()
+            ]
+        else:
+            rows = staged
+            expected[run_job(server, branch)["result"]["commit"]] = (name, rows)
+            if dice.random() < 0.2:
+                server.weir("tag", "create", f"tag-{branch}")
+                expected[f"tag-{branch}"] = (name, rows)
+        server.weir("branch", "delete", branch)
+    expected[f"main~0#{writer}"] = (name, rows)
+    return abandoned
+
+
+def test_random_writers_beside_repeated_clean_ups(shop):
+    grace, writers = 4, range(3)
+    for writer in writers:
+        append(shop.catalog(), f"sales.t{writer}", id=[0])
+    set_policy(shop, [f"retain: {{history: {grace}s, grace: {grace}s}}"])
+    stop, expected, deleted = threading.Event(), {}, 0
+
+    def check(ref, name, rows):
+        """False if the commit has expired, which is the only other answer allowed."""
+        try:
+            assert column(shop.catalog(ref.split("#")[0]), name, "id") == rows
+        except RESTError as error:
+            assert "has expired" in str(error) and not ref.startswith(("tag-", "main"))
+            return False
+        return True
+
+    with ThreadPoolExecutor(len(writers)) as pool:
+        runs = [pool.submit(write_at_random, shop, w, stop, expected) for w in writers]
+        end = time.monotonic() + 10 * SCALE
+        try:
+            while time.monotonic() < end:
+                deleted += shop.json("gc", "--apply")["files"]
+                for ref in random.sample(sorted(dict(expected)), min(3, len(expected))):
+                    check(ref, *expected[ref])
+        finally:
+            stop.set()
+    abandoned = [path for run in runs for path in run.result()]
+
+    readable = [check(ref, *state) for ref, state in expected.items()]
+    assert deleted > 0 and any(readable) and not all(readable)
+    restart_later(shop, hours=1)
+    shop.weir("gc", "--apply")
+    assert abandoned and not any(path.exists() for path in abandoned)
+    assert all(check(ref, *state) for ref, state in expected.items() if "-" in ref or "#" in ref)
+    verify(shop)
