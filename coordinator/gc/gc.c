@@ -185,7 +185,8 @@ enum err gc_show(json_t **run, struct arena *arena, struct gc *gc, const struct 
 {
     int64_t deadline = clock_monotonic() + wait_us;
 
-    TRY(access_require_owner(gc->gate, caller, "see a clean-up", err));
+    if (!access_sees_staged(caller))
+        return error_set(err, ERR_FORBIDDEN, "a reader sees no clean-up");
     LOCKED(&gc->mutex);
     while (gc->started_us != 0 && gc->finished_us == 0 &&
            lock_wait_until(&gc->ended, &gc->mutex, deadline)) {

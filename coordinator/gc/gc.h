@@ -1,7 +1,7 @@
 /* Clean-up: frees what the policy's retention lets go, while the server goes on serving.
  *
  * A run works everything out afresh and each of its steps can be repeated, so one that was cut
- * short is simply run again. Only owners may call. Any thread may. */
+ * short is simply run again. Only owners start one. Any thread may call. */
 #pragma once
 
 #include "coordinator/gate/gate.h"

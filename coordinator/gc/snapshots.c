@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/text.h"
+#include "coordinator/catalog/state.h"
 #include "coordinator/gate/internal.h"
 
 enum { TABLES_PER_COMMIT = 100 };
@@ -78,6 +79,10 @@ static enum err find_expired(json_t **ids, const struct table_metadata **metadat
         if (!kept[i])
             TRY_ALLOC(
                 json_array_append_new(*ids, json_integer((*metadata)->snapshots.items[i].id)) == 0);
+    /* The gate would refuse it, and with it the other tables of its batch. */
+    if (json_array_size(*ids) > 0 &&
+        state_of_table(&(struct oid){0}, run->catalog, table, &unreadable) != OK)
+        json_array_clear(*ids);
     return OK;
 }
 

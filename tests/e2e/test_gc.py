@@ -79,12 +79,12 @@ def test_a_dry_run_foretells_and_apply_leaves_just_the_live_files(shop):
     gone = before - files(shop)
     assert (done["files"], done["bytes"]) == (len(gone), sum(sizes[path] for path in gone))
     assert foretold["snapshots"] == done["snapshots"] == 2
-    # The expiry's own commit replaces one more metadata file.
-    assert foretold["files"] == done["files"] - 1
+    assert (foretold["files"], foretold["bytes"]) == (done["files"], done["bytes"])
     assert (len(data_before), len(files(shop, "*.parquet"))) == (4, 2)
-    assert len(files(shop, "*.json")) == 2
     assert (ids(shop), len(shop.catalog().load_table("sales.orders").snapshots())) == ([4], 1)
-    assert gc(shop, "--apply")["files"] == 0
+    # The metadata file that the expiry itself replaced goes with the next run.
+    assert [gc(shop, "--apply")["files"] for _ in range(2)] == [1, 0]
+    assert len(files(shop, "*.json")) == 2
 
     verify(shop)
     assert "Publish one" in shop.weir("log", "main").stdout

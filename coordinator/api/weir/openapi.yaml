@@ -596,7 +596,7 @@ paths:
   /gc:
     get:
       operationId: getCleanUp
-      summary: The latest clean-up. For owners.
+      summary: The latest clean-up.
       x-role: writer
       parameters: &clean_up_wait
         - {name: wait_ms, in: query, schema: {type: integer, minimum: 0, maximum: 5000}}
