@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 
+import pytest
 from harness.tables import append, column
 
 
@@ -22,6 +24,7 @@ def verify(server, *flags, status=0):
     return server.weir("verify", "--trust", server.folder / "signing.pub", *flags, status=status)
 
 
+@pytest.mark.sanitized
 def test_a_backup_under_load_holds_all_that_was_acknowledged(server, tmp_path):
     append(server.catalog(), "sales.fact", id=[1, 2])
     acknowledged, busy, done = [], Event(), Event()
@@ -92,6 +95,24 @@ def test_a_store_of_an_unknown_version_is_left_untouched(server):
         assert done.returncode != 0
         assert "format version" in done.stderr
     assert before == {file: file.read_bytes() for file in (server.folder / "store").iterdir()}
+
+
+def test_a_store_of_version_1_still_verifies_and_serves(server):
+    """The fixture is the history of test_proof.py, without its warehouse. Never regenerate it."""
+    server.stop()
+    shutil.rmtree(server.folder / "store")
+    subprocess.run(
+        ["tar", "-xzf", Path(__file__).parent / "fixtures/store-1.tar.gz"],
+        cwd=server.folder,
+        check=True,
+    )
+    assert "Receipts: 8." in server.tool("fsck", server.folder, "--no-files").stdout
+    server.tool("recover-admin", server.folder)
+    server.token = (server.folder / "admin.token").read_text().strip()
+    server.start()
+    assert server.catalog().list_tables("finance") == [("finance", "account"), ("finance", "entry")]
+    assert "not_null" in server.weir("contract", "show").stdout
+    assert "ana" in server.weir("user", "list").stdout
 
 
 def test_recovering_the_admin_ends_old_tokens_and_is_on_record(server):

@@ -83,7 +83,9 @@ def story(tmp_path_factory):
         admin.start()
         append(etl.branch("second"), "finance.account", id=[None, 3])
         etl.weir("review", "open", "second", status=None)
-        admin.weir("waive", "second", "finance.account:not_null(id)", "--reason", "Known gap \x7f é")
+        admin.weir(
+            "waive", "second", "finance.account:not_null(id)", "--reason", "Known gap \x7f é"
+        )
         approve_and_publish("second")
         note("waiver")
 
@@ -97,6 +99,7 @@ def story(tmp_path_factory):
     return told
 
 
+@pytest.mark.sanitized
 def test_both_verifiers_accept_it_with_the_server_stopped(story):
     file = story.admin.home / "whole.bundle"
     file.write_bytes(story.bundle)
@@ -281,3 +284,20 @@ def test_other_protected_branches_tags_and_work_verify(server):
             None,
         )
     assert "passed no gate" in verify(server, "fix").stdout
+
+
+def test_bad_input_is_named(server):
+    key, home = server.folder / "signing.pub", server.home
+    (home / "typed.pub").write_bytes(
+        b"\xef\xbb\xbf" + key.read_bytes().upper().replace(b"\n", b"\r\n")
+    )
+    (home / "empty").touch()
+    server.weir("verify", "--trust", "typed.pub")
+    for words, status, cause in [
+        (["--trust", server.folder / "signing.key"], 2, "secret key"),
+        (["--trust", "empty"], 2, "not a public key"),
+        (["--trust", key, "--bundle", "empty"], 8, "not a bundle"),
+        (["--trust", key, "--bundle", "absent"], 2, "absent"),
+        (["--trust", key, "--bundle", "empty", "main"], 2, "give no REF"),
+    ]:
+        assert cause in server.weir("verify", *words, status=status).stderr
