@@ -6,23 +6,38 @@
 #include "base/text.h"
 #include "coordinator/events/events.h"
 
-static enum err release_key(struct slice *key, struct arena *arena, const char *target,
-                            const struct oid *source, struct error *err)
+/* Hashed, since two names can be longer than a key. No ref's name holds a space or reads as a hash.
+ */
+static enum err release_key(struct oid *key, const char *target, const char *source,
+                            struct error *err)
 {
-    *key = slice_text(arena_printf(arena, "%s %s", target, oid_hex(source).text));
-    TRY_ALLOC(key->data);
-    return OK;
+    BUF(text);
+
+    buf_printf(&text, "%s %s", target, source);
+    *key = oid_of(buf_slice(&text));
+    return buf_check(&text, err);
+}
+
+static enum err note_release(struct repo *txn, const char *target, const char *source,
+                             const struct commit *commit, struct error *err)
+{
+    struct oid key;
+
+    TRY(release_key(&key, target, source, err));
+    return kv_put(repo_kv(txn), KV_RELEASES, slice_of(&key, sizeof key),
+                  slice_text(oid_hex(&commit->link.id).text), err);
 }
 
 enum err swap_find_release(struct link *commit, struct repo *repo, const char *target,
-                           const struct oid *source, struct error *err)
+                           const char *source, struct error *err)
 {
     ARENA(scratch);
-    struct slice key, hex;
+    struct slice hex;
+    struct oid key;
 
     *commit = (struct link){0};
-    TRY(release_key(&key, &scratch, target, source, err));
-    TRY(kv_get(&hex, &scratch, repo_kv(repo), KV_RELEASES, key, err));
+    TRY(release_key(&key, target, source, err));
+    TRY(kv_get(&hex, &scratch, repo_kv(repo), KV_RELEASES, slice_of(&key, sizeof key), err));
     /* The commit of a work branch that has been deleted may have left the store. */
     enum err found = hex.data ? commit_find(commit, repo, (const char *)hex.data, err) : OK;
     if (found != ERR_NO_REF)
@@ -134,16 +149,14 @@ static enum err record_release(struct repo *txn, const struct passage *passage,
                                struct error *err)
 {
     const struct proposal *proposal = passage->proposal;
-    struct slice key;
 
     TRY(audit_record_published(repo_kv(txn), &passage->verdict->report, proposal->branch,
                                &commit->link.id, err));
-    if (proposal->source_is_parent) {
-        TRY(release_key(&key, passage->arena, proposal->branch, &proposal->source->commit.link.id,
-                        err));
-        TRY(kv_put(repo_kv(txn), KV_RELEASES, key, slice_text(oid_hex(&commit->link.id).text),
-                   err));
-    }
+    if (proposal->source_is_parent)
+        TRY(note_release(txn, proposal->branch, oid_hex(&proposal->source->commit.link.id).text,
+                         commit, err));
+    if (passage->source_branch)
+        TRY(note_release(txn, proposal->branch, passage->source_branch, commit, err));
     if (passage->source_branch)
         TRY(branch_note_quarantine(txn, passage->source_branch, &proposal->source->commit.link.id,
                                    NULL, err));

@@ -22,7 +22,8 @@ EXPECTED = {
         reader  GET /server, GET /refs, GET /commit, GET /diff, GET /contracts, GET /policy
         reader  POST /diff/rows, GET /contracts/suggest
         reader  GET /bundle, GET /keys, POST /query, GET /tokens, DELETE /tokens/{id}
-        writer  POST /refs, POST /refs/restore, POST /refs/share, POST /swap, POST /tokens
+        writer  POST /refs, POST /refs/restore, POST /refs/attempt
+        writer  POST /refs/share, POST /swap, POST /tokens
         writer  PUT /contracts, DELETE /contracts, PUT /policy
         writer  POST /jobs, GET /jobs, GET /jobs/{id}, POST /jobs/{id}/cancel
         writer  GET /queue, GET /reviews, GET /review, PUT /keys

@@ -160,6 +160,11 @@ def others_key(w):
     w.etl.request("PUT", "/weir/v1/keys", 403, json=body)
 
 
+def attempt_on_protected_name(w):
+    body = {"name": "release/1", "target": "bad"}
+    assert "protected" in w.admin.request("POST", "/weir/v1/refs/attempt", 400, json=body).text
+
+
 def restored_head(w):
     stage_order(w.etl, "frozen/1", 3, 99)
     w.etl.weir("branch", "delete", "frozen/1")
@@ -229,6 +234,7 @@ ATTEMPTS = {
                lambda w: {"fromRefName": "bad", "hashesToTransplant": [w.bad]})],
 
     "POST /weir/v1/refs": [cli(6, "published commit", "branch", "create", "release/2", "--from", "bad")],
+    "POST /weir/v1/refs/attempt": [attempt_on_protected_name],
     "POST /weir/v1/refs/restore": [restored_head],
     "PUT /weir/v1/contracts": [
         apply("contract", CONTRACT.replace("- not_null", ""), 6, "removes or alters"),

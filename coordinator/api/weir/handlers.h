@@ -9,7 +9,7 @@ typedef enum err weir_handler(struct request *request, struct error *err);
 weir_handler weir_get_server, weir_get_openapi;
 
 /* refs.c */
-weir_handler weir_list_refs, weir_create_ref, weir_restore_ref, weir_share_ref;
+weir_handler weir_list_refs, weir_create_ref, weir_begin_attempt, weir_restore_ref, weir_share_ref;
 
 /* history.c */
 weir_handler weir_get_commit, weir_get_diff;

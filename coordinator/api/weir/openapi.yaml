@@ -92,6 +92,39 @@ paths:
               properties: {name: {type: string}}
       responses: *ref
 
+  /refs/attempt:
+    post:
+      operationId: beginAttempt
+      summary: Makes a release's branch anew at the target's head, unless its name is published.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: {type: string}
+                target: {type: string, default: main}
+                expect: {$ref: "#/components/schemas/Texts"}
+                window: {type: string}
+      responses:
+        "200":
+          description: With `published` nothing was done, and the job must not run again.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [published, set_aside]
+                properties:
+                  published: {$ref: "#/components/schemas/MaybeHash"}
+                  set_aside:
+                    description: The branch that now holds the attempt before.
+                    $ref: "#/components/schemas/MaybeText"
+        default: {$ref: "#/components/responses/Error"}
+
   /refs/share:
     post:
       operationId: shareRef

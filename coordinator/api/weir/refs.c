@@ -3,7 +3,7 @@
 #include "coordinator/api/weir/handlers.h"
 #include "coordinator/api/weir/input.h"
 #include "coordinator/api/weir/output.h"
-#include "coordinator/gate/branch.h"
+#include "coordinator/gate/retry.h"
 
 #include <strings.h>
 
@@ -124,4 +124,23 @@ enum err weir_share_ref(struct request *request, struct error *err)
     TRY(json_get_bool(&shared, body, "shared", JSON_OPTIONAL, err));
     TRY(branch_share(request->services->gate, &request->caller, name, user, shared, err));
     return reply_empty(request, 204);
+}
+
+enum err weir_begin_attempt(struct request *request, struct error *err)
+{
+    struct ref_request wanted = {.from = REF_DEFAULT};
+    struct retry retry;
+    json_t *body;
+
+    TRY(input_body(&body, request, err, "name", "target", "expect", "window"));
+    TRY(json_get_text(&wanted.name, body, "name", JSON_REQUIRED, err));
+    TRY(json_get_text(&wanted.from, body, "target", JSON_OPTIONAL, err));
+    TRY(input_tables_member(&wanted.expect, request, body, "expect", err));
+    TRY(json_get_text(&wanted.window, body, "window", JSON_OPTIONAL, err));
+    TRY(retry_begin(&retry, request->arena, request->services->gate, &request->caller, &wanted,
+                    err));
+    return reply_json(request, 200,
+                      json_pack("{so so}", "published", json_oid(&retry.published.id), "set_aside",
+                                json_text(retry.set_aside)),
+                      err);
 }

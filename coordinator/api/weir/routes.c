@@ -10,6 +10,7 @@ static const struct route routes[] = {
     {"GET", "/refs", weir_list_refs, ROLE_READER, 0},
     {"POST", "/refs", weir_create_ref, ROLE_WRITER, ROUTE_MOVES_REF},
     {"POST", "/refs/restore", weir_restore_ref, ROLE_WRITER, ROUTE_MOVES_REF},
+    {"POST", "/refs/attempt", weir_begin_attempt, ROLE_WRITER, ROUTE_MOVES_REF},
     {"POST", "/refs/share", weir_share_ref, ROLE_WRITER, 0},
 
     {"GET", "/commit", weir_get_commit, ROLE_READER, 0},

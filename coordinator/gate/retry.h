@@ -1,0 +1,16 @@
+/* Named releases that are safe to retry: each attempt starts from the target's head, and a name is
+ * published once. */
+#pragma once
+
+#include "coordinator/gate/branch.h"
+
+struct retry {
+    struct link published; /* if not zero, the name was published as this commit: run nothing */
+    const char *set_aside; /* the branch that now holds the attempt before, or NULL */
+};
+
+/* Makes `request`'s branch anew at the head of `request->from`, the target, unless a branch of that
+ * name has ever been published there. */
+enum err retry_begin(struct retry *retry, struct arena *arena, struct gate *gate,
+                     const struct caller *caller, const struct ref_request *request,
+                     struct error *err) MUST_CHECK;
