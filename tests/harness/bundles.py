@@ -53,7 +53,7 @@ def complaints(user, bundle, key_file):
 def forge(bundle, secret_key, edit):
     """Signs the last publish of main anew, as a faulty server could, after `edit(receipt)`.
 
-    The receipt's `author`, if `edit` adds one, becomes the commit's. Gives the bundle and the commit.
+    An `author` that `edit` adds becomes the commit's. Gives the bundle and the commit.
     """
     parts, digest = split(bundle), independent.digest
     objects = {digest(part): part for part in parts[OBJECTS]}
