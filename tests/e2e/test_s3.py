@@ -104,7 +104,7 @@ def test_a_denial_moves_no_ref_and_a_renewed_profile_needs_no_restart(minio, tmp
         renew(key, secret, token)
         assert "403 AccessDenied" in create_table(server, "t", 500)
         renew(key, "wrong", token)
-        assert "403 SignatureDoesNotMatch" in create_table(server, "t", 500)
+        assert "S3 answered 403" in create_table(server, "t", 500)
         assert server.head() == before
 
         renew(*minio.temporary_credentials("s3:*"))

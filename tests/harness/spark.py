@@ -9,6 +9,7 @@ Spark has an environment and a process of its own; spark_driver.py runs there.
 
 import json
 import os
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -24,6 +25,7 @@ EXTENSIONS = (
     "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
     "org.projectnessie.spark.extensions.NessieSparkSessionExtensions",
 )
+PATIENCE_SECONDS = 180
 JVM_FLAGS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.timezone=UTC"
 
 
@@ -92,6 +94,9 @@ class Spark:
 
     def _ask(self, **request):
         print(json.dumps(request), file=self.process.stdin, flush=True)
+        if not select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
+            self.stop()
+            raise TimeoutError(f"Spark did not answer {request}")
         line = self.process.stdout.readline()
         assert line, self.log.read_text()[-8000:]
         reply = json.loads(line)

@@ -22,6 +22,8 @@ def answer(session, request):
             session.conf.unset(key)
         else:
             session.conf.set(key, value)
+            # Nessie's extensions read a catalog's options from here, as --conf would leave them.
+            session.sparkContext._jsc.sc().conf().set(key, value)
     return session.sql(request["sql"]).collect() if "sql" in request else []
 
 
