@@ -264,7 +264,8 @@ def test_it_reads_what_spark_reads(server, tmp_path, version):
             "create namespace s",
             f"""create table s.t using iceberg partitioned by (side) tblproperties
                 ('format-version'='{version}', {modes})
-                as select int(id) id, id % 2 side, named_struct('n', int(id % 7)) s from range(400000)""",
+                as select int(id) id, id % 2 side, named_struct('n', int(id % 7)) s
+                from range(400000)""",
             "alter table s.t rename column id to key",
             "alter table s.t rename column s.n to m",
             "alter table s.t alter column key type bigint",
@@ -291,11 +292,13 @@ def test_it_reads_what_spark_reads(server, tmp_path, version):
         spark.sql(
             f"""create table spark_catalog.default.old using parquet partitioned by (day, price)
                 location '{hive}' as select id, timestamp'2026-03-01 10:00:00' seen,
-                array(id) ids, date_add(date'2026-03-01', int(id)) day, id * 1.5 price from range(3)""",
+                array(id) ids, date_add(date'2026-03-01', int(id)) day, id * 1.5 price
+                from range(3)""",
             """create table s.old (id bigint, seen timestamp, ids array<bigint>, day date,
                price decimal(23, 1)) using iceberg partitioned by (day, price)""",
             "call system.add_files('s.old', 'spark_catalog.default.old')",
-            "create table s.orc using iceberg tblproperties ('write.format.default'='orc') as select 1 a",
+            """create table s.orc using iceberg tblproperties ('write.format.default'='orc')
+               as select 1 a""",
         )
         assert query(server, "work", "from s.old where id = 1") == [
             [1, "2026-03-01 10:00:00+00", "[1]", "2026-03-02", "1.5"]

@@ -4,7 +4,6 @@ import json
 import os
 import socket
 import subprocess
-import time
 from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree import ElementTree
@@ -15,6 +14,7 @@ from pyarrow import fs
 
 from harness import tools
 from harness.server import Server
+from harness.service import Service
 
 REGION = "eu-west-1"
 
@@ -25,7 +25,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-class Minio:
+class Minio(Service):
     """Keeps its port and its files over stop() and start(), so a test can stage an outage."""
 
     access_key, secret_key = "weir-test", "weir-test-secret"
@@ -34,7 +34,7 @@ class Minio:
         self.folder = Path(folder)
         self.port = free_port()
         self.endpoint = f"http://127.0.0.1:{self.port}"
-        self.process = None
+        self.log = self.folder / "log"
 
     def start(self):
         program = tools.conda_env("minio", "minio-server=2025.01.20.14.49.07") / "bin/minio"
@@ -50,38 +50,14 @@ class Minio:
             "MINIO_UPDATE": "off",
         }
         address = f"127.0.0.1:{self.port}"
-        with (self.folder / "log").open("a") as log:
-            command = [program, "server", "--quiet", "--address", address, self.folder / "data"]
-            self.process = subprocess.Popen(command, env=settings, stdout=log, stderr=log)
+        command = [program, "server", "--quiet", "--address", address, self.folder / "data"]
+        return self.launch(command, env=settings)
+
+    def is_ready(self):
         try:
-            self._await_ready()
-        except BaseException:
-            self.stop()
-            raise
-        return self
-
-    def _await_ready(self):
-        for _ in range(1200):
-            assert self.process.poll() is None, (self.folder / "log").read_text()
-            try:
-                if requests.get(f"{self.endpoint}/minio/health/cluster", timeout=10).ok:
-                    return
-            except requests.ConnectionError:
-                pass
-            time.sleep(0.1)
-        raise TimeoutError("MinIO did not start")
-
-    def stop(self):
-        process, self.process = self.process, None
-        if process:
-            process.kill()
-            process.wait()
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.stop()
+            return requests.get(f"{self.endpoint}/minio/health/cluster", timeout=10).ok
+        except requests.ConnectionError:
+            return False
 
     @property
     def files(self):

@@ -6,14 +6,13 @@ with Trino(tmp_path) as trino:
 """
 
 import os
-import subprocess
-import time
 from pathlib import Path
 
 import requests
 
 from harness import tools
 from harness.minio import free_port
+from harness.service import Service
 
 JVM_FLAGS = (
     "-Xmx1500m",
@@ -30,13 +29,13 @@ class TrinoError(Exception):
     """What Trino's user would read."""
 
 
-class Trino:
+class Trino(Service):
     def __init__(self, folder):
         self.folder = Path(folder)
         self.log = self.folder / "trino.log"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.process = self.catalog = None
+        self.catalog = None
         self.catalogs = 0
 
     def _configure(self, home):
@@ -64,43 +63,17 @@ class Trino:
         prefix = tools.conda_env("trino", "trino-server=434")
         home = prefix / "opt/trino-server"
         flags = [*JVM_FLAGS, f"-Dconfig={self._configure(home)}", "-cp", f"{home}/lib/*"]
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [prefix / "lib/jvm/bin/java", *flags, "io.trino.server.TrinoServer"],
-                env={"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"},
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-            )
+        return self.launch(
+            [prefix / "lib/jvm/bin/java", *flags, "io.trino.server.TrinoServer"],
+            env={"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"},
+            cwd=self.folder,
+        )
+
+    def is_ready(self):
         try:
-            self._await_ready()
-        except BaseException:
-            self.stop()
-            raise
-        return self
-
-    def _await_ready(self):
-        for _ in range(600):
-            assert self.process.poll() is None, self.log.read_text()[-8000:]
-            try:
-                if self.sql("SELECT 1 FROM system.runtime.nodes WHERE state = 'active'"):
-                    return
-            except (requests.RequestException, TrinoError):
-                pass
-            time.sleep(0.5)
-        raise TimeoutError("Trino did not start")
-
-    def stop(self):
-        process, self.process = self.process, None
-        if process:
-            process.kill()
-            process.wait()
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.stop()
+            return self.sql("SELECT 1 FROM system.runtime.nodes WHERE state = 'active'")
+        except (requests.RequestException, TrinoError):
+            return False
 
     def _run(self, statement):
         headers = {"X-Trino-User": "test", "X-Trino-Catalog": self.catalog}
