@@ -1,5 +1,6 @@
 """The same tables and contracts give the same reports on DuckDB and on a real Trino."""
 
+import runpy
 import subprocess
 import sys
 import time
@@ -9,7 +10,6 @@ from datetime import date
 from pathlib import Path
 
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
 import yaml
 from e2e import test_check_differential as differential
@@ -22,6 +22,7 @@ from harness.tables import append
 from harness.trino import Trino
 
 pytestmark = pytest.mark.engines
+read_parquet = runpy.run_path(str(ROOT / "docs/examples/demo.py"))["read_parquet"]
 
 
 @pytest.fixture(scope="module")
@@ -46,15 +47,29 @@ def audit_queries(trino, state="FINISHED"):
     return [row[0] for row in trino.sql(f"SELECT query FROM system.runtime.queries WHERE {where}")]
 
 
+def comparable_samples(result):
+    """An engine may pick any five of the failing rows, in any order."""
+    if not (samples := result["samples"]):
+        return None
+    rows = sorted(samples["rows"], key=repr)
+    return samples["columns"], rows if len(rows) < 5 or result["measured"] == "5" else len(rows)
+
+
 def comparable(results):
     """Leaves out what names a server's own files, the time of day, or an engine's own words."""
 
     def reduced(result):
         if result["outcome"] == "error" or result["kind"] == "freshness":
             return result["outcome"]
-        return {key: value for key, value in result.items() if key not in ("inputs", "sql")}
+        return result | {"inputs": None, "sql": None, "samples": comparable_samples(result)}
 
     return {name: reduced(result) for name, result in results.items()}
+
+
+def assert_equal(got, wanted):
+    assert got.keys() == wanted.keys()
+    differences = [f"{got[name]}\n{wanted[name]}" for name in got if got[name] != wanted[name]]
+    assert not differences, "\n\n".join(differences)
 
 
 def load(server, branch, tables):
@@ -66,7 +81,7 @@ def load(server, branch, tables):
 
 def tell_the_demos_story(server, folder):
     customer, orders, lineitem = (
-        pq.read_table(folder / f"{name}.parquet") for name in ("customer", "orders", "lineitem")
+        read_parquet(folder / f"{name}.parquet") for name in ("customer", "orders", "lineitem")
     )
 
     def sold(when):
@@ -102,7 +117,7 @@ def test_the_demos_contract_gives_equal_reports(trino, server, tmp_path):
     expected = tell_the_demos_story(server, tmp_path)
     with audited_by(trino, tmp_path) as other:
         for got, wanted in zip(tell_the_demos_story(other, tmp_path), expected, strict=True):
-            assert got == wanted
+            assert_equal(got, wanted)
     assert sum(result["outcome"] == "fail" for result in expected[1].values()) == 4
     assert any("o_custkey" in query for query in audit_queries(trino))
 
@@ -120,7 +135,7 @@ def judge_meanings(server):
 
 def test_each_kind_of_check_means_the_same(trino, server, tmp_path):
     with audited_by(trino, tmp_path) as other:
-        assert judge_meanings(other) == judge_meanings(server)
+        assert_equal(judge_meanings(other), judge_meanings(server))
 
 
 def test_random_histories_agree_with_the_oracle(trino, tmp_path):
