@@ -1,5 +1,6 @@
 /* unique and primary_key. */
 #include "coordinator/audit/check/counted.h"
+#include "coordinator/audit/engine/dialect.h"
 
 #include "coordinator/audit/plan/overlap.h"
 
@@ -12,16 +13,31 @@ static enum err keys_bind(struct trial *trial, struct error *err)
     return counted_bind(trial, err);
 }
 
-/* A condition: each of the keys equals its like among `others`. */
-static const char *same_key(struct arena *arena, const column_list *keys, const column_list *others)
+/* Whether equal values have equal text. */
+static bool has_one_spelling(const struct field *field)
 {
-    const char *equals = keys->count > 1 ? "IS NOT DISTINCT FROM" : "=";
+    return field->type.kind == TYPE_STRING || field->type.kind == TYPE_UUID ||
+           field_is_time(field) || (field_is_number(field) && !field_is_float(field));
+}
+
+/* A condition: each of the keys equals its like among `others`. Parts of a composite key may be
+ * NULL, and to Trino's `=` NaN differs from itself. */
+static const char *same_key(struct trial *trial, const column_list *keys, const column_list *others)
+{
     const char *same = NULL;
 
-    for (size_t i = 0; i < keys->count && i < others->count; i++)
-        same = phrase_append(
-            arena, same, " AND ",
-            phrase(arena, "%s %s %s", others->items[i].sql, equals, keys->items[i].sql));
+    for (size_t i = 0; i < keys->count && i < others->count; i++) {
+        const struct field *field = keys->items[i].field;
+        const char *a = others->items[i].sql, *b = keys->items[i].sql, *part;
+
+        if (field && (field_is_float(field) || (keys->count > 1 && !has_one_spelling(field))))
+            part = phrase(trial->arena, "%s IS NOT DISTINCT FROM %s", a, b);
+        else if (keys->count > 1)
+            part = sql_form(trial->survey->session, SQL_SAME, a, b);
+        else
+            part = phrase(trial->arena, "%s = %s", a, b);
+        same = phrase_append(trial->arena, same, " AND ", part);
+    }
     return same;
 }
 
@@ -127,7 +143,7 @@ static enum err count_with_old(struct series *violations, struct trial *trial, c
                "SELECT %s FROM (SELECT * FROM %s) AS %s JOIN (SELECT DISTINCT %s FROM %s) AS "
                "\"keys$\" ON %s",
                columns_join(trial->arena, &renamed, "", "", ", "), old_rows, trial_alias(trial),
-               select, new_rows, same_key(trial->arena, trial->state, &renamed));
+               select, new_rows, same_key(trial, trial->state, &renamed));
     return count_among(violations, trial,
                        phrase(trial->arena, "(%s UNION ALL %s) AS \"both$\"", new_keys, old_keys),
                        &renamed, err);
@@ -184,7 +200,7 @@ static enum err keys_failing(const char **sql, struct trial *trial, const char *
     const char *listed = columns_join(arena, &parts, "", "", ", ");
     const char *broken = phrase(
         arena, "EXISTS (SELECT 1 FROM (SELECT %s FROM %s GROUP BY %s%s) AS \"keys$\" WHERE %s)",
-        named, rows, listed, having(trial, keys), same_key(arena, &parts, &renamed));
+        named, rows, listed, having(trial, keys), same_key(trial, &parts, &renamed));
     if (trial->check->kind == &primary_key_kind && parts.count == 1)
         broken = phrase(arena, "%s IS NULL OR %s", listed, broken);
     *sql = phrase(arena, "SELECT %s FROM %s ORDER BY %s", select, trial_narrow(trial, rows, broken),

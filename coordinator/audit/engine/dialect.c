@@ -19,12 +19,12 @@ static const char *const forms[SQL_FORM_COUNT][2] = {
                         TRINO_MICROS("CAST(at_timezone($a, 'UTC') AS TIMESTAMP(6))")},
     [SQL_WALL_US] = {"epoch_us(CAST($a AS TIMESTAMP))", TRINO_MICROS("CAST($a AS TIMESTAMP(6))")},
     [SQL_TO_WALL] = {"timezone($z, $a)", "CAST(at_timezone($a, $z) AS TIMESTAMP(6))"},
-    [SQL_FROM_WALL] = {"timezone($z, CAST($a AS TIMESTAMP))",
-                       "with_timezone(CAST($a AS TIMESTAMP(6)), $z)"},
-    [SQL_INSTANT_AT] = {"make_timestamptz(CAST($a AS BIGINT))", TRINO_INSTANT},
     [SQL_WALL_AT] = {"make_timestamp(CAST($a AS BIGINT))",
                      "CAST(at_timezone(" TRINO_INSTANT ", 'UTC') AS TIMESTAMP(6))"},
-    [SQL_FLOOR_DIVIDE] = {"(($a) // ($b))", "(($a) / ($b))"},
+    /* Trino hashes only on `=`, and would otherwise compare every pair of rows. */
+    [SQL_SAME] = {"$a IS NOT DISTINCT FROM $b",
+                  "coalesce(CAST($a AS VARCHAR), '') = coalesce(CAST($b AS VARCHAR), '') AND $a IS "
+                  "NOT DISTINCT FROM $b"},
 };
 
 const char *sql_form(struct engine_session *session, enum sql_form form, const char *a,

@@ -1,26 +1,27 @@
 /* The pieces of SQL that DuckDB and Trino spell differently.
  *
  * For the rest, keep to what both read alike: CAST(x AS t), count(*) FILTER (WHERE p), IS DISTINCT
- * FROM, NOT EXISTS, window functions, WITH, VALUES, GROUP BY and ORDER BY with expressions or numbers,
- * typed literals (DATE '...'), and an alias on each subquery. Trino compares no text with a number or
- * date, divides integers without a fraction, and has no `::`, QUALIFY or GROUP BY ALL. A comparison
- * with NaN is false in Trino while DuckDB sorts NaN last, so test SQL_IS_NAN first. */
+ * FROM, NOT EXISTS, window functions, WITH, VALUES, GROUP BY and ORDER BY with expressions or
+ * numbers, typed literals (DATE '...'), and an alias on each subquery. Trino compares no text with
+ * a number or date, divides integers without a fraction, and has no `::`, QUALIFY or GROUP BY ALL.
+ * A comparison with NaN is false in Trino while DuckDB sorts NaN last, so test SQL_IS_NAN first. */
 #pragma once
 
 #include "coordinator/audit/engine/session.h"
 
 enum sql_form {
-    SQL_MATCHES,      /* text `a` holds a match of the regular expression `b` */
-    SQL_IS_NAN,       /* of a float or double `a` */
-    SQL_INSTANT_US,   /* microseconds since 1970 of timestamptz `a` */
-    SQL_WALL_US,      /* the same of a timestamp or date `a`, as if it were in UTC */
-    SQL_TO_WALL,      /* timestamptz `a` as a timestamp on the clocks of the session's zone */
-    SQL_FROM_WALL,    /* a timestamp or date `a` in the session's zone, as a timestamptz */
-    SQL_INSTANT_AT,   /* the timestamptz of `a` microseconds since 1970 */
-    SQL_WALL_AT,      /* the timestamp of `a` microseconds since 1970 */
-    SQL_FLOOR_DIVIDE, /* of integers `a` and `b`, neither negative */
+    SQL_MATCHES,    /* text `a` holds a match of the regular expression `b` */
+    SQL_IS_NAN,     /* of a float or double `a` */
+    SQL_INSTANT_US, /* microseconds since 1970 of timestamptz `a` */
+    SQL_WALL_US,    /* the same of a timestamp or date `a`, as if it were in UTC */
+    SQL_TO_WALL,    /* timestamptz `a` as a timestamp on the clocks of the session's zone */
+    SQL_WALL_AT,    /* the timestamp of `a` microseconds since 1970 */
+    /* IS NOT DISTINCT FROM, as a join's condition, for types whose equal values have equal text. */
+    SQL_SAME,
     SQL_FORM_COUNT
 };
 
-/* `a` and `b` are SQL; `b` is NULL where the form has no use for it. Never NULL, like sql_literal(). */
-const char *sql_form(struct engine_session *session, enum sql_form form, const char *a, const char *b);
+/* `a` and `b` are SQL; `b` is NULL where the form has no use for it. Never NULL, like
+ * sql_literal(). */
+const char *sql_form(struct engine_session *session, enum sql_form form, const char *a,
+                     const char *b);

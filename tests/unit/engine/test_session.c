@@ -35,9 +35,9 @@ static void gives_exact_values(void **state)
         "1970-01-02 00:59:59.999999+01,true,1970-01-02,1970-01-02,1970-01-02 00:59:59.999999");
     assert_string_equal(
         lake_rows(lake, session, "SELECT %s",
-                  sql_form(session, SQL_INSTANT_US,
-                           sql_form(session, SQL_FROM_WALL, "DATE '1970-01-01'", NULL), NULL)),
-        "-3600000000");
+                  sql_form(session, SQL_WALL_US,
+                           sql_form(session, SQL_TO_WALL, "make_timestamptz(1)", NULL), NULL)),
+        "3600000001");
     assert_fails(engine_query(&result, session, "SELECT nothing", 1, &err), ERR_INVALID, "nothing");
     assert_string_equal(lake_rows(lake, session, "SELECT 1 WHERE false", NULL), "");
 }
