@@ -88,9 +88,9 @@ void rehearse(const struct passage *passage, struct ticket *ticket);
 enum err receipt_build(struct passage *passage, struct error *err) MUST_CHECK;
 /* swap.c: commits if all that was relied on still stands; the verdict says whether it did. */
 enum err swap_commit(struct passage *passage, struct error *err) MUST_CHECK;
-/* The commit that last published `source`, a full hash or a branch's name, to `target`; or a zero
- * link. */
-enum err swap_find_release(struct link *commit, struct repo *repo, const char *target,
+/* The commit that last brought `source`, a full hash or a ref's name, into `target`; a zero link if
+ * there is none in the target's present history. */
+enum err swap_find_release(struct link *commit, struct repo *repo, const struct ref *target,
                            const char *source, struct error *err) MUST_CHECK;
 /* A commit of the verdict's changes on `parent`, on no ref yet. */
 enum err swap_write_commit(struct commit *commit, struct repo *txn, const struct passage *passage,

@@ -54,7 +54,7 @@ static enum err restart_job(struct repo *txn, void *context, struct error *err)
             err, ERR_INVALID,
             "'%s' is protected, a tag or the target; a release needs a work branch of its own",
             request->name);
-    TRY(swap_find_release(&restart->retry->published, txn, target.name, request->name, err));
+    TRY(swap_find_release(&restart->retry->published, txn, &target, request->name, err));
     if (!oid_is_zero(&restart->retry->published.id))
         return OK;
     if (found == OK)

@@ -95,10 +95,8 @@ static enum err answer_repeat(struct passage *passage, struct error *err)
     struct repo *repo = passage->gate->repo;
     struct link earlier;
 
-    TRY(swap_find_release(&earlier, repo, passage->proposal->branch,
-                          oid_hex(&verdict->base.id).text, err));
-    if (!oid_is_zero(&earlier.id))
-        TRY(merge_is_ancestor(&verdict->repeated, repo, &earlier, &verdict->target, err));
+    TRY(swap_find_release(&earlier, repo, &passage->ref, oid_hex(&verdict->base.id).text, err));
+    verdict->repeated = !oid_is_zero(&earlier.id);
     return verdict->repeated ? commit_read(&verdict->commit, passage->arena, repo, &earlier, err)
                              : OK;
 }

@@ -28,22 +28,27 @@ static enum err note_release(struct repo *txn, const char *target, const char *s
                   slice_text(oid_hex(&commit->link.id).text), err);
 }
 
-enum err swap_find_release(struct link *commit, struct repo *repo, const char *target,
+enum err swap_find_release(struct link *commit, struct repo *repo, const struct ref *target,
                            const char *source, struct error *err)
 {
     ARENA(scratch);
+    ERROR(swept);
     struct slice hex;
+    struct link found;
     struct oid key;
+    bool held = false;
 
     *commit = (struct link){0};
-    TRY(release_key(&key, target, source, err));
+    TRY(release_key(&key, target->name, source, err));
     TRY(kv_get(&hex, &scratch, repo_kv(repo), KV_RELEASES, slice_of(&key, sizeof key), err));
-    /* The commit of a work branch that has been deleted may have left the store. */
-    enum err found = hex.data ? commit_find(commit, repo, (const char *)hex.data, err) : OK;
-    if (found != ERR_NO_REF)
-        return found;
-    *commit = (struct link){0};
-    error_clear(err);
+    /* A work branch may have been reset since, and that commit may even have left the store. */
+    enum err result =
+        hex.data ? commit_find(&found, repo, (const char *)hex.data, &swept) : ERR_NO_REF;
+    if (result != OK)
+        return result == ERR_NO_REF ? OK : error_move(err, &swept);
+    TRY(merge_is_ancestor(&held, repo, &found, &target->head, err));
+    if (held)
+        *commit = found;
     return OK;
 }
 
@@ -156,8 +161,6 @@ static enum err record_release(struct repo *txn, const struct passage *passage,
         TRY(note_release(txn, proposal->branch, oid_hex(&proposal->source->commit.link.id).text,
                          commit, err));
     if (passage->source_branch)
-        TRY(note_release(txn, proposal->branch, passage->source_branch, commit, err));
-    if (passage->source_branch)
         TRY(branch_note_quarantine(txn, passage->source_branch, &proposal->source->commit.link.id,
                                    NULL, err));
     if (review->state == REVIEW_OPEN)
@@ -203,6 +206,8 @@ static enum err swap_job(struct repo *txn, void *context, struct error *err)
     TRY(passage_require_retained(passage, txn, err));
     TRY(swap_write_commit(&swap->commit, txn, passage, &head, passage->receipt, err));
     TRY(move_ref(txn, passage, &head.link.id, &swap->commit.link, err));
+    if (proposal->source_is_parent && proposal->source->ref.name)
+        TRY(note_release(txn, proposal->branch, proposal->source->ref.name, &swap->commit, err));
     if (passage->is_judged)
         TRY(record_release(txn, passage, &review, &swap->commit, err));
     return proposal->also_write

@@ -12,7 +12,7 @@ import requests
 import yaml
 from pyiceberg.catalog.rest import RestCatalog
 
-from harness import BIN
+from harness import BIN, ROOT
 
 SEARCH_PATH = os.pathsep.join([str(BIN), str(Path(sys.executable).parent), os.environ["PATH"]])
 
@@ -21,6 +21,7 @@ def clean_environment(home):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("WEIR_", "AWS_"))}
     return inherited | {
         "PATH": SEARCH_PATH,
+        "PYTHONPATH": str(ROOT / "clients/python/src"),
         "XDG_CONFIG_HOME": str(home / ".config"),
         "AWS_EC2_METADATA_DISABLED": "true",
     }

@@ -213,7 +213,17 @@ paths:
           description: The file.
           content:
             application/json:
-              schema: {type: object, required: [yaml], properties: {yaml: {type: string}}}
+              schema:
+                type: object
+                required: [yaml]
+                properties:
+                  yaml: {type: string}
+                  checks:
+                    description: Of contracts, each check that they declare.
+                    type: array
+                    items:
+                      type: object
+                      properties: {table: {type: string}, name: {type: string}, kind: {type: string}}
         default: *error
     put:
       operationId: applyContracts

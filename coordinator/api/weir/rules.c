@@ -30,6 +30,31 @@ static enum err reply_yaml(struct request *request, const struct buf *yaml, stru
     return reply_json(request, 200, json_pack("{so}", "yaml", json_text(buf_text(yaml))), err);
 }
 
+static enum err list_checks(json_t *listed, struct draft *view, const char *table,
+                            struct error *err)
+{
+    struct arena *arena = draft_arena(view);
+    struct tree_range range = {.prefix = key_make(arena, KEY_CONTRACT, table ? table : "")};
+    tree_entry_list contracts = {0};
+
+    TRY_ALLOC(range.prefix);
+    TRY(draft_list(&contracts, view, &range, err));
+    VEC_EACH(entry, &contracts) {
+        json_t *contract, *check;
+        size_t index;
+        if (table && strcmp(key_name(entry->key), table) != 0)
+            continue;
+        TRY(json_read(&contract, arena, entry->value, err));
+        json_array_foreach(json_object_get(contract, "checks"), index, check)
+            json_array_append_new(listed,
+                                  json_pack("{so so so}", "table",
+                                            json_text(name_written(arena, key_name(entry->key))),
+                                            "name", json_text(json_text_at(check, "name")), "kind",
+                                            json_text(json_text_at(check, "kind"))));
+    }
+    return OK;
+}
+
 enum err weir_get_contracts(struct request *request, struct error *err)
 {
     BUF(yaml);
@@ -39,7 +64,11 @@ enum err weir_get_contracts(struct request *request, struct error *err)
     TRY(input_table(&table, request, err));
     TRY(input_view(&view, NULL, request, request_query(request, "ref"), err));
     TRY(contract_show(&yaml, view, table, err));
-    return reply_yaml(request, &yaml, err);
+    json_auto_t *checks = json_array();
+    TRY(list_checks(checks, view, table, err));
+    return reply_json(request, 200,
+                      json_pack("{so sO}", "yaml", json_text(buf_text(&yaml)), "checks", checks),
+                      err);
 }
 
 struct application {

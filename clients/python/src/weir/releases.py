@@ -1,0 +1,102 @@
+"""Releases that are safe to retry."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+from weir.client import Client, table_names
+from weir.report import Report
+
+if TYPE_CHECKING:
+    from pyiceberg.catalog.rest import RestCatalog
+
+
+@dataclass
+class Release:
+    """One attempt at a named release. See `weir.release`.
+
+    Each attempt starts from the target's head. If the name has been published, `done` is true, and
+    whatever the block writes all the same goes to a branch that is thrown away.
+    """
+
+    client: Client
+    name: str
+    into: str = "main"
+    expect: Sequence[str] = ()
+    window: str | None = None
+    contract: str | PathLike[str] | None = None
+    message: str | None = None
+    allow_empty: bool = False
+    is_step: bool = False
+    """It is one part of a release on the work branch `into`, so it is merged with no audit."""
+
+    done: bool = field(default=False, init=False)
+    report: Report | None = field(default=None, init=False)
+    """Set once the block has ended well, or at once if `done`."""
+    _scratch: str | None = field(default=None, init=False, repr=False)
+
+    def begin(self) -> "Release":
+        """Makes the branch, and sets an earlier attempt aside."""
+        body = {"name": self.name, "target": self.into, "window": self.window}
+        attempt = self.client.request(
+            "POST", "/weir/v1/refs/attempt", body | {"expect": table_names(self.expect)}
+        )
+        self.done = attempt["published"] is not None
+        if self.done:
+            commit = self.client.show(attempt["published"])
+            audit = (commit["receipt"] or {}).get("audit")
+            self.report = Report({"repeated": True, "commit": commit["hash"], "audit": audit})
+        return self
+
+    @property
+    def branch(self) -> str:
+        """The branch to write."""
+        if self.done and not self._scratch:
+            name = f"{self.name[:200]}.rerun-{uuid.uuid4().hex[:8]}"
+            # From just before the publish, so that the job finds what it found the first time.
+            before = f"@{self.report and self.report.commit}~1"
+            self._scratch = self.client.create_branch(name, before).name
+        return self._scratch or self.name
+
+    def catalog(self, **properties: Any) -> "RestCatalog":
+        return self.client.catalog(self.branch, **properties)
+
+    def spark_settings(self, catalog: str = "weir") -> dict[str, str]:
+        return self.client.spark_settings(self.branch, catalog)
+
+    def step(self, name: str) -> "Release":
+        """A part of this release that can be retried by itself, or run beside other parts."""
+        return Release(self.client, f"{self.branch}.{name}", into=self.branch, is_step=True)
+
+    def finish(self) -> Report:
+        """Applies the contract and publishes. A refusal raises, and keeps the branch."""
+        if self.report:
+            return self.report
+        if self.contract:
+            self.client.apply_contract(self.contract, self.name)
+        if self.is_step:
+            self.report = self.client.merge(self.name, self.into)
+            self.client.delete(self.name)
+        else:
+            self.report = self.client.publish(
+                self.name, self.into, message=self.message, allow_empty=self.allow_empty
+            )
+        return self.report
+
+    def __enter__(self) -> "Release":
+        return self.begin()
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._scratch:
+            self.client.delete(self._scratch)
+            self._scratch = None
+        if kind is None:
+            self.finish()

@@ -1,0 +1,65 @@
+"""Where the server is and who is asking, found as the `weir` command finds them."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from weir.errors import InvalidInput
+
+_DEFAULT_URL = "http://127.0.0.1:19120"
+_PROFILE_KEYS = {"url", "token", "token_file", "key", "ca_file", "timeout"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    url: str
+    token: str | None = field(repr=False)
+    key: str | None
+    ca_file: str | None
+
+
+def _profile_file() -> Path:
+    folder = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(os.environ.get("WEIR_CONFIG") or Path(folder, "weir/profiles.yaml"))
+
+
+def _read_profile(name: str | None) -> dict[str, str]:
+    file = _profile_file()
+    try:
+        present = file.exists() or os.environ.get("WEIR_CONFIG")
+        profiles = yaml.load(file.read_bytes(), yaml.BaseLoader) if present else None
+        by_name = {key.lower(): value for key, value in (profiles or {}).items()}
+        if name and name.lower() not in by_name:
+            raise ValueError(f"there is no profile '{name}'")
+        profile = {
+            k.lower(): v for k, v in (by_name.get((name or "default").lower()) or {}).items()
+        }
+        if unknown := sorted(set(profile) - _PROFILE_KEYS):
+            raise ValueError(f"unknown key '{unknown[0]}'")
+        for key in {"token_file", "key", "ca_file"} & set(profile):
+            profile[key] = str(file.parent / Path(profile[key]).expanduser())
+        if "token_file" in profile:
+            profile["token"] = Path(profile["token_file"]).read_text("utf-8-sig")
+    except (OSError, ValueError, AttributeError, TypeError, yaml.YAMLError) as error:
+        raise InvalidInput(f"{file}: {error}", "invalid") from error
+    return profile
+
+
+def resolve(profile: str | None, **given: str | None) -> Settings:
+    """Arguments come first, then the environment unless a profile is named, then the profile."""
+    values = {
+        name: value or (None if profile else os.environ.get(f"WEIR_{name.upper()}"))
+        for name, value in given.items()
+    }
+    stored = _read_profile(profile or os.environ.get("WEIR_PROFILE"))
+    stored_url = stored.get("url", _DEFAULT_URL).strip().rstrip("/")
+    url = (values["url"] or stored_url).strip().rstrip("/")
+    if not url.lower().startswith(("http://", "https://")):
+        raise InvalidInput(f"the server's address '{url}' must start with http(s)://", "invalid")
+    # A profile's secrets go to its own server only.
+    if url != stored_url:
+        stored = {}
+    token, key, ca_file = (values[n] or stored.get(n) for n in ("token", "key", "ca_file"))
+    return Settings(url, token and token.strip(), key, ca_file)
