@@ -10,6 +10,8 @@
     TABLE(swap_commands, "Write")                                                                  \
     TABLE(import_commands, "Write")                                                                \
     TABLE(release_commands, "Audit and publish")                                                   \
+    TABLE(run_commands, "Audit and publish") \
+    TABLE(check_commands, "Audit and publish") \
     TABLE(job_commands, "Audit and publish")                                                       \
     TABLE(queue_commands, "Audit and publish")                                                     \
     TABLE(review_commands, "Review")                                                               \

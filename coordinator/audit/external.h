@@ -20,3 +20,5 @@ struct external_report {
 /* Stores the result for each external check of that name in `candidate`, a draft on the commit that
  * the tool read, and lists their ids in its arena. ERR_NOT_FOUND if no contract has such a check. */
 enum err external_store(text_list *checks, struct auditor *auditor, struct draft *candidate, const struct external_report *report, struct error *err) MUST_CHECK;
+/* The same list, storing nothing. */
+enum err external_list(text_list *checks, struct draft *candidate, const char *name, struct error *err) MUST_CHECK;

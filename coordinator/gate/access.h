@@ -25,3 +25,6 @@ bool access_sees_staged(const struct caller *caller);
  */
 enum err access_require_owner(struct gate *gate, const struct caller *caller, const char *to_do,
                               struct error *err) MUST_CHECK;
+/* ERR_FORBIDDEN unless the policy would count the caller's result for that external check. A branch
+ * token cannot vouch for what it wrote. */
+enum err access_require_reporter(struct gate *gate, const struct caller *caller, const char *check, struct error *err) MUST_CHECK;

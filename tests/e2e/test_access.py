@@ -24,7 +24,7 @@ EXPECTED = {
         reader  GET /bundle, GET /keys, POST /query, GET /tokens, DELETE /tokens/{id}
         writer  POST /refs, POST /refs/restore, POST /refs/attempt
         writer  POST /refs/share, POST /swap, POST /tokens
-        writer  PUT /contracts, DELETE /contracts, PUT /policy
+        writer  PUT /contracts, DELETE /contracts, PUT /policy, POST /external-results
         writer  POST /jobs, GET /jobs, GET /jobs/{id}, POST /jobs/{id}/cancel
         writer  GET /queue, GET /reviews, GET /review, PUT /keys
         writer  POST /review/open, POST /review/comment, POST /review/waive, POST /review/close

@@ -2,6 +2,7 @@
 #include "clients/cli/commands.h"
 
 #include "base/text.h"
+#include "clients/cli/commands/release.h"
 
 #define FROM_FLAG {.name = "from", .value = "REF", .help = "Where it starts (default main)"}
 
@@ -189,13 +190,8 @@ const struct command branch_commands[] = {
             "weir branch create backfill --window 2026-03-01..2026-03-07 --expect sales.fact",
         .flags = FLAGS(FROM_FLAG,
                        {.name = "if-not-exists", .help = "Keep a branch of this name as it is"},
-                       {.name = "expect",
-                        .value = "TABLE,...",
-                        .help = "Tables that its release must change",
-                        .repeats = true},
-                       {.name = "window",
-                        .value = "FROM[..TO]",
-                        .help = "The periods that it loads, for batch checks"}),
+                       EXPECT_FLAG,
+                       WINDOW_FLAG),
         .run = create_branch,
     },
     {

@@ -1,21 +1,19 @@
 /* The commands that pass the gate: audit, publish, merge, revert and cherry-pick. */
-#include "clients/cli/commands.h"
+#include "clients/cli/commands/release.h"
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "clients/cli/commands.h"
 #include "clients/cli/term/progress.h"
 #include "clients/cli/verdict.h"
 
 #define LONGEST_PAUSE_US (15 * SECOND_US)
 
-#define INTO_FLAG {.name = "into", .value = "BRANCH", .help = "The target (default main)"}
 #define NEEDED_INTO_FLAG                                                                           \
     {.name = "into",                                                                               \
      .value = "BRANCH",                                                                            \
      .help = "The branch that takes the change",                                                   \
      .required = true}
-#define MESSAGE_FLAG                                                                               \
-    {.name = "message", .letter = 'm', .value = "TEXT", .help = "The commit's message"}
 #define SCAN_FLAG                                                                                  \
     {.name = "scan", .help = "Read all the data; trust no statistics or earlier results"}
 #define WAIVE_FLAG                                                                                 \
@@ -97,7 +95,7 @@ static enum err audit(struct cli *cli, struct error *err)
     return verdict_run(cli, table ? "promote" : "publish", branch, &options, err);
 }
 
-static enum err publish(struct cli *cli, struct error *err)
+enum err release_publish(struct cli *cli, const char *branch, struct error *err)
 {
     struct options options;
     json_t *verdict;
@@ -107,7 +105,7 @@ static enum err publish(struct cli *cli, struct error *err)
     for (int64_t pause = SECOND_US;;
          pause = pause * 2 < LONGEST_PAUSE_US ? pause * 2 : LONGEST_PAUSE_US) {
         enum err code =
-            verdict_request(&verdict, cli, "publish", cli_argument(cli, 0), &options, err);
+            verdict_request(&verdict, cli, "publish", branch, &options, err);
 
         if (code != ERR_APPROVAL || !cli_flag(cli, "wait") || progress_interrupted())
             return verdict_show(cli, verdict, code, err);
@@ -115,6 +113,11 @@ static enum err publish(struct cli *cli, struct error *err)
             cli_note("Waiting, since %s", error_message(err));
         clock_sleep(pause);
     }
+}
+
+static enum err publish(struct cli *cli, struct error *err)
+{
+    return release_publish(cli, cli_argument(cli, 0), err);
 }
 
 static enum err merge(struct cli *cli, struct error *err)
@@ -168,8 +171,8 @@ const struct command release_commands[] = {
             {.name = "expect-hash",
              .value = "HASH",
              .help = "Refuse unless the branch is at this commit"},
-            {.name = "wait", .help = "If approvals are missing, wait for them"},
-            {.name = "allow-empty", .help = "Succeed even if the branch changed nothing"},
+            WAIT_FLAG,
+            ALLOW_EMPTY_FLAG,
             {.name = "keep-history", .help = "As an owner, keep new tables' snapshots, unaudited"},
             WAIVE_FLAG, SCAN_FLAG, FORMAT_FLAG),
         .run = publish,

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "clients/cli/term/words.h"
 
-enum { INDENT = 2, DETAIL_INDENT = 6, SAMPLE_WIDEST = 40, TEST_WIDEST = 100 };
+enum { INDENT = 2, DETAIL_INDENT = 6, SAMPLE_WIDEST = 40, TEST_WIDEST = 100, SQL_WIDEST = 88 };
 
 static void print_records(struct page *page, struct arena *arena, const json_t *records,
                           size_t widest)
@@ -16,6 +16,33 @@ static void print_records(struct page *page, struct arena *arena, const json_t *
     page_gap(page);
     grid_records(&grid, records);
     grid_print(page, &grid);
+}
+
+/* Long lines break between words, and never within quotes or a comment, so it still runs. */
+static void print_sql(struct page *page, struct arena *arena, const char *sql)
+{
+    char *text = arena_strdup(arena, sql);
+    bool may_break = text && !strstr(sql, "--") && !strstr(sql, "$$");
+    char *space = NULL;
+    char quote = 0;
+
+    for (char *at = text, *line = text; may_break && *at; at++) {
+        if (*at == quote)
+            quote = 0;
+        else if (!quote && (*at == '"' || *at == '\''))
+            quote = *at;
+        else if (!quote && *at == ' ')
+            space = at;
+        if (*at == '\n')
+            space = at;
+        if (space && (at - line > SQL_WIDEST || *at == '\n')) {
+            *space = '\n';
+            line = space + 1;
+            space = NULL;
+        }
+    }
+    page_gap(page);
+    page_block(page, DETAIL_INDENT, CYAN, text);
 }
 
 void report_check(struct page *page, struct arena *arena, const json_t *check)
@@ -31,14 +58,14 @@ void report_check(struct page *page, struct arena *arena, const json_t *check)
     grid_print(page, &fields);
     print_records(page, arena, json_object_get(check, "samples"), SAMPLE_WIDEST);
     print_records(page, arena, report_failed_tests(arena, check), TEST_WIDEST);
-    if (json_text_at(check, "sql")) {
-        page_gap(page);
-        page_block(page, DETAIL_INDENT, CYAN, json_text_at(check, "sql"));
-    }
+    if (json_text_at(check, "sql"))
+        print_sql(page, arena, json_text_at(check, "sql"));
 }
 
 static void add_passed_row(struct grid *grid, const json_t *check)
 {
+    if (grid->rows.count == 0)
+        grid_titles(grid, "", "check", "measured", "threshold", "evidence");
     grid_row(grid);
     grid_text(grid, report_style(check), report_label(check));
     grid_text(grid, PLAIN, json_text_at(check, "id"));

@@ -33,7 +33,7 @@ weir_handler weir_list_keys, weir_enrol_key, weir_get_queue;
 weir_handler weir_start_gc, weir_get_gc, weir_adopt_folder;
 
 /* tables.c */
-weir_handler weir_query, weir_swap;
+weir_handler weir_query, weir_swap, weir_report_external;
 
 /* explore.c */
 weir_handler weir_diff_rows, weir_suggest_contract;

@@ -435,6 +435,39 @@ paths:
                 table: {type: string}
       responses: *committed
 
+  /external-results:
+    post:
+      operationId: reportExternal
+      summary: Stores a tool's result for the external checks of that name, as one of its reporters.
+      x-role: writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [ref, name]
+              properties:
+                ref: {type: string, description: "The commit that the tool read, by hash."}
+                name: {type: string}
+                outcome: {type: string, enum: [pass, warn, fail, error]}
+                summary: {type: string, description: Goes into the receipt.}
+                details: {type: object, description: "{tests: [{name, outcome, message}]}"}
+                dry_run: {type: boolean, description: Only check the name and the reporter.}
+      responses:
+        "200":
+          description: The checks that the result counts for.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [commit, checks]
+                properties:
+                  commit: {type: string}
+                  checks: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
   /queue:
     get:
       operationId: getQueue

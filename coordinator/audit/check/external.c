@@ -44,6 +44,17 @@ static enum err make_record(json_t **record, struct arena *arena,
     return OK;
 }
 
+enum err external_list(text_list *checks, struct draft *candidate, const char *name, struct error *err)
+{
+    check_list named = {0};
+
+    *checks = (text_list){0};
+    TRY(list_named(&named, candidate, name, err));
+    VEC_EACH(check, &named)
+        TRY_ALLOC(VEC_PUSH(draft_arena(candidate), checks, check->id));
+    return OK;
+}
+
 enum err external_store(text_list *checks, struct auditor *auditor, struct draft *candidate,
                         const struct external_report *report, struct error *err)
 {
