@@ -9,7 +9,8 @@ struct variable {
     const char *name, *value; /* a NULL value removes it */
 };
 
-static enum err make_environment(text_list *environment, struct arena *arena, const struct variable *variables, size_t count, struct error *err)
+static enum err make_environment(text_list *environment, struct arena *arena,
+                                 const struct variable *variables, size_t count, struct error *err)
 {
     for (char **inherited = environ; *inherited; inherited++) {
         struct slice name = slice_of(*inherited, strcspn(*inherited, "="));
@@ -22,7 +23,9 @@ static enum err make_environment(text_list *environment, struct arena *arena, co
     }
     for (size_t i = 0; i < count; i++)
         if (variables[i].value)
-            TRY_ALLOC(VEC_PUSH(arena, environment, words_format(arena, "%s=%s", variables[i].name, variables[i].value)));
+            TRY_ALLOC(
+                VEC_PUSH(arena, environment,
+                         words_format(arena, "%s=%s", variables[i].name, variables[i].value)));
     TRY_ALLOC(VEC_PUSH(arena, environment, NULL) && !mem_failed());
     return OK;
 }
@@ -35,7 +38,8 @@ enum err child_check(struct cli *cli, struct error *err)
     return code == ERR_NO_FILE ? error_set(err, ERR_INVALID, "%s", error_message(err)) : code;
 }
 
-enum err child_run(int *status, struct cli *cli, const char *ref, const char *token, struct error *err)
+enum err child_run(int *status, struct cli *cli, const char *ref, const char *token,
+                   struct error *err)
 {
     const char *url;
     const char *ca_file;

@@ -7,11 +7,13 @@
 #define COMMAND_TABLES(TABLE)                                                                      \
     TABLE(branch_commands, "Write")                                                                \
     TABLE(contract_commands, "Write")                                                              \
+    TABLE(contract_import_commands, "Write")                                                       \
+    TABLE(connect_commands, "Write")                                                               \
     TABLE(swap_commands, "Write")                                                                  \
     TABLE(import_commands, "Write")                                                                \
     TABLE(release_commands, "Audit and publish")                                                   \
-    TABLE(run_commands, "Audit and publish") \
-    TABLE(check_commands, "Audit and publish") \
+    TABLE(run_commands, "Audit and publish")                                                       \
+    TABLE(check_commands, "Audit and publish")                                                     \
     TABLE(job_commands, "Audit and publish")                                                       \
     TABLE(queue_commands, "Audit and publish")                                                     \
     TABLE(review_commands, "Review")                                                               \
@@ -25,6 +27,7 @@
     TABLE(gc_commands, "Govern")                                                                   \
     TABLE(policy_commands, "Govern")                                                               \
     TABLE(proof_commands, "Govern")                                                                \
+    TABLE(doctor_commands, "Govern")                                                               \
     TABLE(user_commands, "Govern")
 
 #define DECLARE_TABLE(name, heading) extern const struct command name[];

@@ -112,16 +112,20 @@ enum err access_require_owner(struct gate *gate, const struct caller *caller, co
     return rules_require_owner(&rules, caller, to_do, err);
 }
 
-enum err access_require_reporter(struct gate *gate, const struct caller *caller, const char *check, struct error *err)
+enum err access_require_reporter(struct gate *gate, const struct caller *caller, const char *check,
+                                 struct error *err)
 {
     ARENA(arena);
     struct rules rules;
 
     TRY(rules_load(&rules, &arena, gate->repo, err));
     if (caller->only_branch)
-        return error_set(err, ERR_FORBIDDEN, "a token for one branch may not report external checks");
+        return error_set(err, ERR_FORBIDDEN,
+                         "a token for one branch may not report external checks");
     if (!rules.policy.exists || policy_may_report(&rules.policy, check, caller->user))
         return OK;
-    error_format(err, ERR_FORBIDDEN, "'%s' may not report the external check '%s'", caller->user, check);
-    return error_set_hint(err, "an owner can allow it in the policy: `reporters: {%s: [%s]}`", check, caller->user);
+    error_format(err, ERR_FORBIDDEN, "'%s' may not report the external check '%s'", caller->user,
+                 check);
+    return error_set_hint(err, "an owner can allow it in the policy: `reporters: {%s: [%s]}`",
+                          check, caller->user);
 }

@@ -27,4 +27,5 @@ enum err access_require_owner(struct gate *gate, const struct caller *caller, co
                               struct error *err) MUST_CHECK;
 /* ERR_FORBIDDEN unless the policy would count the caller's result for that external check. A branch
  * token cannot vouch for what it wrote. */
-enum err access_require_reporter(struct gate *gate, const struct caller *caller, const char *check, struct error *err) MUST_CHECK;
+enum err access_require_reporter(struct gate *gate, const struct caller *caller, const char *check,
+                                 struct error *err) MUST_CHECK;

@@ -59,7 +59,7 @@ struct proposal {
     const char *enrols; /* the user whose key it sets */
     bool unattended;    /* the caller is not there, so it does not act as an owner */
     bool audits;        /* judge it even on a work branch */
-    bool quiet;         /* a failed audit raises no alert */
+    bool quiet;         /* a failed audit raises no alert and quarantines nothing */
     bool commit_if_empty;
     bool dry_run; /* judge it and move nothing */
     bool scan;

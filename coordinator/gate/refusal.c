@@ -63,7 +63,7 @@ static enum err keep_job(struct repo *txn, void *context, struct error *err)
     TRY(swap_write_commit(&candidate, txn, passage, draft_base(passage->attempt.draft),
                           (struct slice){0}, err));
     passage->verdict->candidate = candidate.link;
-    if (passage->source_branch)
+    if (passage->source_branch && !proposal->quiet)
         TRY(branch_note_quarantine(txn, passage->source_branch, &proposal->source->commit.link.id,
                                    keeping->quarantine, err));
     if (!keeping->quarantine || proposal->quiet)

@@ -190,8 +190,7 @@ const struct command branch_commands[] = {
             "weir branch create backfill --window 2026-03-01..2026-03-07 --expect sales.fact",
         .flags = FLAGS(FROM_FLAG,
                        {.name = "if-not-exists", .help = "Keep a branch of this name as it is"},
-                       EXPECT_FLAG,
-                       WINDOW_FLAG),
+                       EXPECT_FLAG, WINDOW_FLAG),
         .run = create_branch,
     },
     {

@@ -104,8 +104,7 @@ enum err release_publish(struct cli *cli, const char *branch, struct error *err)
     TRY(options_from_flags(&options, cli, NULL, err));
     for (int64_t pause = SECOND_US;;
          pause = pause * 2 < LONGEST_PAUSE_US ? pause * 2 : LONGEST_PAUSE_US) {
-        enum err code =
-            verdict_request(&verdict, cli, "publish", branch, &options, err);
+        enum err code = verdict_request(&verdict, cli, "publish", branch, &options, err);
 
         if (code != ERR_APPROVAL || !cli_flag(cli, "wait") || progress_interrupted())
             return verdict_show(cli, verdict, code, err);
@@ -171,8 +170,7 @@ const struct command release_commands[] = {
             {.name = "expect-hash",
              .value = "HASH",
              .help = "Refuse unless the branch is at this commit"},
-            WAIT_FLAG,
-            ALLOW_EMPTY_FLAG,
+            WAIT_FLAG, ALLOW_EMPTY_FLAG,
             {.name = "keep-history", .help = "As an owner, keep new tables' snapshots, unaudited"},
             WAIVE_FLAG, SCAN_FLAG, FORMAT_FLAG),
         .run = publish,

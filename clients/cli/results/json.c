@@ -11,7 +11,7 @@ static enum test_outcome outcome_of(const char *status)
         const char *status;
         enum test_outcome outcome;
     } known[] = {
-        {"pass", TEST_PASS}, {"success", TEST_PASS},     {"warn", TEST_WARN},
+        {"pass", TEST_PASS}, {"success", TEST_PASS},    {"warn", TEST_WARN},
         {"fail", TEST_FAIL}, {"skipped", TEST_SKIPPED}, {"no-op", TEST_SKIPPED},
     };
 
@@ -42,8 +42,10 @@ static enum err read_dbt(struct results *results, json_t *root, struct error *er
         const char *id = words_at(node, "unique_id");
         enum test_outcome outcome = outcome_of(json_text_at(node, "status"));
 
-        if (text_starts_with(id, "test.") || text_starts_with(id, "unit_test.") || outcome > TEST_PASS)
-            TRY(results_add(results, dbt_name(results->arena, id), outcome, json_text_at(node, "message"), err));
+        if (text_starts_with(id, "test.") || text_starts_with(id, "unit_test.") ||
+            outcome > TEST_PASS)
+            TRY(results_add(results, dbt_name(results->arena, id), outcome,
+                            json_text_at(node, "message"), err));
     }
     return OK;
 }
@@ -65,12 +67,16 @@ static enum err read_soda(struct results *results, json_t *root, struct error *e
     json_array_foreach(json_object_get(root, "checks"), index, check) {
         const json_t *value = json_object_get(json_object_get(check, "diagnostics"), "value");
         const char *table = words_at(check, "table");
-        const char *name = words_format(arena, "%s%s%s", table, *table ? ": " : "", words_at(check, "name"));
+        const char *name =
+            words_format(arena, "%s%s%s", table, *table ? ": " : "", words_at(check, "name"));
 
-        TRY(results_add(results, name, outcome_of(json_text_at(check, "outcome")), value ? words_format(arena, "measured %s", words_value(arena, value)) : NULL, err));
+        TRY(results_add(
+            results, name, outcome_of(json_text_at(check, "outcome")),
+            value ? words_format(arena, "measured %s", words_value(arena, value)) : NULL, err));
     }
     if (json_is_true(json_object_get(root, "hasErrors")))
-        return results_add(results, "the scan", TEST_ERROR, first_soda_error(json_object_get(root, "logs")), err);
+        return results_add(results, "the scan", TEST_ERROR,
+                           first_soda_error(json_object_get(root, "logs")), err);
     return OK;
 }
 
@@ -101,17 +107,21 @@ static const char *expectation_message(struct arena *arena, const json_t *result
 static enum err read_expectation(struct results *results, json_t *entry, struct error *err)
 {
     const json_t *config = json_object_get(entry, "expectation_config");
-    const char *type = json_text_at(config, "type") ? json_text_at(config, "type") : words_at(config, "expectation_type");
-    const char *name = words_format(results->arena, "%s(%s)", type, words_at(json_object_get(config, "kwargs"), "column"));
+    const char *type = json_text_at(config, "type") ? json_text_at(config, "type")
+                                                    : words_at(config, "expectation_type");
+    const char *name = words_format(results->arena, "%s(%s)", type,
+                                    words_at(json_object_get(config, "kwargs"), "column"));
     const char *exception = expectation_exception(json_object_get(entry, "exception_info"));
     const char *severity = json_text_at(config, "severity");
-    enum test_outcome outcome = text_equal(severity, "warning") || text_equal(severity, "info") ? TEST_WARN : TEST_FAIL;
+    enum test_outcome outcome =
+        text_equal(severity, "warning") || text_equal(severity, "info") ? TEST_WARN : TEST_FAIL;
 
     if (exception)
         return results_add(results, name, TEST_ERROR, exception, err);
     if (json_is_true(json_object_get(entry, "success")))
         outcome = TEST_PASS;
-    return results_add(results, name, outcome, expectation_message(results->arena, json_object_get(entry, "result")), err);
+    return results_add(results, name, outcome,
+                       expectation_message(results->arena, json_object_get(entry, "result")), err);
 }
 
 static enum err read_validation(struct results *results, json_t *root, struct error *err)
@@ -141,7 +151,8 @@ static void quote_non_numbers(struct buf *out, const char *text)
     for (bool quoted = false; *text;) {
         size_t size = quoted && text[0] == '\\' && text[1] ? 2 : 1;
 
-        if (!quoted && (text_starts_with(text, "NaN") || text_starts_with(text + (*text == '-'), "Infinity"))) {
+        if (!quoted && (text_starts_with(text, "NaN") ||
+                        text_starts_with(text + (*text == '-'), "Infinity"))) {
             size = strcspn(text, ",]} \t\r\n");
             buf_printf(out, "\"%.*s\"", (int)size, text);
         } else {
@@ -152,13 +163,15 @@ static void quote_non_numbers(struct buf *out, const char *text)
     }
 }
 
-enum err results_read_json(bool *known, struct results *results, const char *text, struct error *err)
+enum err results_read_json(bool *known, struct results *results, const char *text,
+                           struct error *err)
 {
     const struct format *format = formats;
     json_t *root;
     BUF(strict);
 
-    while (format < formats + COUNT_OF(formats) && !(strstr(text, format->marks[0]) && strstr(text, format->marks[1])))
+    while (format < formats + COUNT_OF(formats) &&
+           !(strstr(text, format->marks[0]) && strstr(text, format->marks[1])))
         format++;
     *known = format < formats + COUNT_OF(formats);
     if (!*known)

@@ -45,7 +45,8 @@ static bool next_tag(struct tag *tag, const char **cursor)
     at += tag->opens ? 1 : 2;
     tag->name = slice_of(at, strcspn(at, SPACE "/>"));
     tag->attributes = at + tag->name.size;
-    for (at = strpbrk(tag->attributes, "\"'>"); at && *at != '>'; at = at ? strpbrk(at + 1, "\"'>") : NULL)
+    for (at = strpbrk(tag->attributes, "\"'>"); at && *at != '>';
+         at = at ? strpbrk(at + 1, "\"'>") : NULL)
         at = strchr(at + 1, *at);
     tag->closes = !tag->opens || (at && at[-1] == '/');
     *cursor = at;
@@ -119,13 +120,16 @@ static const char *case_name(struct arena *arena, const struct tag *tag)
 }
 
 /* A failure outside any case, such as a suite's own set-up, counts as a test of its own. */
-static enum err take_tag(struct results *results, bool *in_case, const struct tag *tag, struct error *err)
+static enum err take_tag(struct results *results, bool *in_case, const struct tag *tag,
+                         struct error *err)
 {
     enum test_outcome outcome = is_named(tag, "failure") ? TEST_FAIL : TEST_ERROR;
 
     if (is_named(tag, "testcase")) {
         *in_case = !tag->closes;
-        return tag->opens ? results_add(results, case_name(results->arena, tag), TEST_PASS, NULL, err) : OK;
+        return tag->opens
+                   ? results_add(results, case_name(results->arena, tag), TEST_PASS, NULL, err)
+                   : OK;
     }
     if (*in_case && is_named(tag, "skipped"))
         outcome = TEST_SKIPPED;
@@ -142,12 +146,14 @@ static enum err take_tag(struct results *results, bool *in_case, const struct ta
     return OK;
 }
 
-enum err results_read_junit(bool *known, struct results *results, const char *text, struct error *err)
+enum err results_read_junit(bool *known, struct results *results, const char *text,
+                            struct error *err)
 {
     struct tag tag;
     bool in_case = false;
 
-    *known = next_tag(&tag, &text) && tag.opens && (is_named(&tag, "testsuites") || is_named(&tag, "testsuite"));
+    *known = next_tag(&tag, &text) && tag.opens &&
+             (is_named(&tag, "testsuites") || is_named(&tag, "testsuite"));
     for (long depth = *known && !tag.closes; depth > 0; depth += tag.opens - tag.closes) {
         if (!next_tag(&tag, &text))
             return error_set(err, ERR_INVALID, "the XML ends before its elements do");

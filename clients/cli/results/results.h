@@ -26,9 +26,13 @@ const char *test_outcome_name(enum test_outcome outcome);
 
 /* Reads the result files at or below `path` that were written at `since` or later. One that cannot
  * be read counts as a test that erred, and so does a `required` path with no such file. */
-enum err results_collect(struct results *results, const char *path, bool required, struct timespec since, struct error *err) MUST_CHECK;
+enum err results_collect(struct results *results, const char *path, bool required,
+                         struct timespec since, struct error *err) MUST_CHECK;
 
 /* For the readers of each format. They set `*known` if the file is theirs, even when they fail. */
-enum err results_add(struct results *results, const char *name, enum test_outcome outcome, const char *message, struct error *err) MUST_CHECK;
-enum err results_read_json(bool *known, struct results *results, const char *text, struct error *err) MUST_CHECK;
-enum err results_read_junit(bool *known, struct results *results, const char *text, struct error *err) MUST_CHECK;
+enum err results_add(struct results *results, const char *name, enum test_outcome outcome,
+                     const char *message, struct error *err) MUST_CHECK;
+enum err results_read_json(bool *known, struct results *results, const char *text,
+                           struct error *err) MUST_CHECK;
+enum err results_read_junit(bool *known, struct results *results, const char *text,
+                            struct error *err) MUST_CHECK;

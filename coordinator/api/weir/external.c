@@ -3,6 +3,7 @@
 
 #include "coordinator/api/weir/handlers.h"
 #include "coordinator/api/weir/input.h"
+#include "coordinator/gate/review.h"
 
 #include <strings.h>
 
@@ -16,12 +17,16 @@ static enum err read_report(struct external_report *report, const json_t *body, 
     for (report->outcome = OUTCOME_PASS; report->outcome <= OUTCOME_ERROR; report->outcome++)
         if (strcasecmp(word, outcome_name(report->outcome)) == 0)
             return OK;
-    return error_set(err, ERR_INVALID, "'outcome' must be pass, warn, fail or error, not '%s'", word);
+    return error_set(err, ERR_INVALID, "'outcome' must be pass, warn, fail or error, not '%s'",
+                     word);
 }
 
 enum err weir_report_external(struct request *request, struct error *err)
 {
     struct external_report report = {.reporter = request->caller.user};
+    struct review_call call = {
+        .arena = request->arena, .gate = request->services->gate, .caller = &request->caller};
+    const char *job = NULL;
     struct resolved resolved;
     struct draft *view;
     text_list checks;
@@ -29,19 +34,29 @@ enum err weir_report_external(struct request *request, struct error *err)
     bool dry_run = false;
     json_t *body;
 
-    TRY(input_body(&body, request, err, "ref", "name", "outcome", "summary", "details", "dry_run"));
+    TRY(input_body(&body, request, err, "ref", "name", "outcome", "summary", "details", "branch",
+                   "dry_run"));
     TRY(json_get_text(&rev, body, "ref", JSON_REQUIRED, err));
     TRY(json_get_text(&report.name, body, "name", JSON_REQUIRED, err));
+    TRY(json_get_text(&call.branch, body, "branch", JSON_OPTIONAL, err));
     TRY(json_get_bool(&dry_run, body, "dry_run", JSON_OPTIONAL, err));
     TRY(input_view(&view, &resolved, request, rev, err));
-    /* A branch may have moved since the tool read it, and the result would vouch for unread rows. */
+    /* A branch may have moved since the tool read it, and the result would vouch for unread rows.
+     */
     if (!resolved.pinned)
-        return error_set(err, ERR_INVALID, "'ref' must give the hash of the commit that was checked");
+        return error_set(err, ERR_INVALID,
+                         "'ref' must give the hash of the commit that was checked");
     TRY(external_list(&checks, view, report.name, err));
     TRY(access_require_reporter(request->services->gate, &request->caller, report.name, err));
     if (!dry_run) {
         TRY(read_report(&report, body, err));
         TRY(external_store(&checks, request->services->auditor, view, &report, err));
+        if (call.branch && report.outcome <= OUTCOME_WARN)
+            TRY(review_try_publish(&job, &call, err));
     }
-    return reply_json(request, 200, json_pack("{so so}", "commit", json_oid(&resolved.commit.link.id), "checks", json_text_array(&checks)), err);
+    return reply_json(request, 200,
+                      json_pack("{so so so}", "job", json_text(job), "commit",
+                                json_oid(&resolved.commit.link.id), "checks",
+                                json_text_array(&checks)),
+                      err);
 }

@@ -454,6 +454,7 @@ paths:
                 outcome: {type: string, enum: [pass, warn, fail, error]}
                 summary: {type: string, description: Goes into the receipt.}
                 details: {type: object, description: "{tests: [{name, outcome, message}]}"}
+                branch: {type: string, description: "Its review, if automatic, then tries to publish."}
                 dry_run: {type: boolean, description: Only check the name and the reporter.}
       responses:
         "200":
@@ -466,6 +467,7 @@ paths:
                 properties:
                   commit: {type: string}
                   checks: {type: array, items: {type: string}}
+                  job: {$ref: "#/components/schemas/MaybeText"}
         default: {$ref: "#/components/responses/Error"}
 
   /queue:

@@ -44,7 +44,8 @@ static enum err make_record(json_t **record, struct arena *arena,
     return OK;
 }
 
-enum err external_list(text_list *checks, struct draft *candidate, const char *name, struct error *err)
+enum err external_list(text_list *checks, struct draft *candidate, const char *name,
+                       struct error *err)
 {
     check_list named = {0};
 

@@ -2,99 +2,9 @@
 
 #include "base/name.h"
 #include "base/text.h"
+#include "base/yaml_write.h"
 #include "coordinator/audit/contract/read.h"
 #include "vcs/key.h"
-
-#include <ctype.h>
-#include <inttypes.h>
-#include <strings.h>
-
-/* Whether YAML reads the text back as it is without quotes. Within brackets, less may stand bare.
- */
-static bool is_plain(const char *text, bool in_brackets)
-{
-    size_t size = strlen(text);
-
-    if (size == 0 || !isalnum((unsigned char)text[0]) || text[size - 1] == ' ' ||
-        strcasecmp(text, "null") == 0)
-        return false;
-    for (const char *c = text; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr(in_brackets ? "_./-" : "_./- ()*<>=!+%',", *c))
-            return false;
-    return true;
-}
-
-/* The size of a character that JSON leaves as it is and YAML wants escaped, or 0: DEL, the C1
- * controls, the line and paragraph separators, and the end of the basic plane. */
-static size_t unprintable_size(const unsigned char *c)
-{
-    if (*c == 0x7f)
-        return 1;
-    if (*c == 0xc2 && c[1] < 0xa0)
-        return 2;
-    return (*c == 0xe2 && c[1] == 0x80 && (c[2] & 0xfe) == 0xa8) || (*c == 0xef && c[1] >= 0xbb)
-               ? 3
-               : 0;
-}
-
-static void add_quoted(struct buf *out, const char *text)
-{
-    BUF(quoted);
-
-    json_add_quoted(&quoted, text);
-    out->failed |= quoted.failed;
-    for (const unsigned char *c = (const unsigned char *)buf_text(&quoted); *c;) {
-        size_t size = unprintable_size(c);
-
-        if (size == 0)
-            buf_add_char(out, (char)*c++);
-        else if (size < 3)
-            buf_printf(out, "\\x%02x", c[size - 1]);
-        else
-            buf_printf(out, "\\u%04x",
-                       (unsigned)((c[0] & 0x0f) << 12 | (c[1] & 0x3f) << 6 | (c[2] & 0x3f)));
-        c += size;
-    }
-}
-
-static void add_text(struct buf *out, const char *text, bool in_brackets)
-{
-    if (is_plain(text, in_brackets))
-        buf_add_text(out, text);
-    else
-        add_quoted(out, text);
-}
-
-static void add_value(struct buf *out, json_t *value)
-{
-    const char *separator = "";
-    const char *key;
-    json_t *member;
-
-    if (json_is_string(value)) {
-        add_text(out, json_string_value(value), true);
-    } else if (json_is_integer(value)) {
-        buf_printf(out, "%" PRId64, (int64_t)json_integer_value(value));
-    } else if (json_is_array(value) || json_is_object(value)) {
-        buf_add_char(out, json_is_array(value) ? '[' : '{');
-        for (size_t i = 0; i < json_array_size(value); i++) {
-            buf_add_text(out, i ? ", " : "");
-            add_value(out, json_array_get(value, i));
-        }
-        json_object_foreach(value, key, member) {
-            buf_add_text(out, separator);
-            add_text(out, key, true);
-            buf_add_text(out, ": ");
-            add_value(out, member);
-            separator = ", ";
-        }
-        buf_add_char(out, json_is_array(value) ? ']' : '}');
-    } else if (json_is_boolean(value)) {
-        buf_add_text(out, json_is_true(value) ? "true" : "false");
-    } else {
-        buf_add_text(out, "null");
-    }
-}
 
 /* What the check must say, given what it would inherit. */
 static json_t *own_options(struct arena *arena, const json_t *stored, const struct check_kind *kind,
@@ -132,14 +42,14 @@ static enum err add_check(struct buf *out, struct arena *arena, const json_t *st
     TRY_ALLOC(options);
     buf_add_text(out, "      - ");
     if (formula && strlen(formula) < LONGEST_KEY) {
-        add_text(out, formula, false);
+        yaml_add_text(out, formula, false);
         json_object_del(options, "expression");
     } else {
         buf_add_text(out, kind->names[0]);
     }
     if (json_object_size(options) > 0) {
         buf_add_text(out, ": ");
-        add_value(out, options);
+        yaml_add_value(out, options);
     }
     buf_add_char(out, '\n');
     return OK;
@@ -157,13 +67,13 @@ static enum err add_contract(struct buf *out, struct arena *arena, const struct 
     TRY(checks_decode(&known, arena, key_name(entry->key), entry->value, err));
     TRY(json_read(&contract, arena, entry->value, err));
     buf_add_text(out, "  ");
-    add_text(out, name_written(arena, key_name(entry->key)), true);
+    yaml_add_text(out, name_written(arena, key_name(entry->key)), true);
     buf_add_text(out, ":\n");
     json_object_foreach(json_object_get(contract, "settings"), key, value) {
         if (json_equal(value, json_object_get(defaults, key)))
             continue;
         buf_printf(out, "    %s: ", key);
-        add_value(out, value);
+        yaml_add_value(out, value);
         buf_add_char(out, '\n');
     }
     buf_add_text(out, "    checks:\n");
@@ -196,5 +106,5 @@ enum err contract_show(struct buf *yaml, struct draft *draft, const char *table,
 
 void contract_add_value(struct buf *yaml, json_t *value)
 {
-    add_value(yaml, value);
+    yaml_add_value(yaml, value);
 }

@@ -1,0 +1,111 @@
+/* The settings that point an engine at a ref. They name WEIR_TOKEN and never hold a token. */
+#include "clients/cli/commands.h"
+
+#include "base/text.h"
+
+#include <strings.h>
+
+/* <URI> and <REF> are filled in. */
+static const struct tool {
+    const char *name, *settings;
+} tools[] = {
+    {"spark",
+     "--conf "
+     "spark.sql.extensions=org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions \\\n"
+     "--conf spark.sql.catalog.weir=org.apache.iceberg.spark.SparkCatalog \\\n"
+     "--conf spark.sql.catalog.weir.type=rest \\\n"
+     "--conf spark.sql.catalog.weir.uri='<URI>' \\\n"
+     "--conf spark.sql.catalog.weir.warehouse='<REF>' \\\n"
+     "--conf spark.sql.catalog.weir.token=\"$WEIR_TOKEN\"\n"},
+    {"pyiceberg", "import os\n"
+                  "from pyiceberg.catalog import load_catalog\n\n"
+                  "catalog = load_catalog(\n"
+                  "    \"weir\",\n"
+                  "    type=\"rest\",\n"
+                  "    uri=\"<URI>\",\n"
+                  "    warehouse=\"<REF>\",\n"
+                  "    token=os.environ[\"WEIR_TOKEN\"],\n"
+                  ")\n"},
+    {"duckdb", "CREATE SECRET weir (TYPE iceberg, TOKEN getenv('WEIR_TOKEN'));\n"
+               "ATTACH '<REF>' AS weir (TYPE iceberg, SECRET weir,\n"
+               "    ENDPOINT '<URI>', ACCESS_DELEGATION_MODE 'none');\n"},
+    {"trino", "connector.name=iceberg\n"
+              "iceberg.catalog.type=rest\n"
+              "iceberg.rest-catalog.uri=<URI>\n"
+              "iceberg.rest-catalog.warehouse=<REF>\n"
+              "iceberg.rest-catalog.security=OAUTH2\n"
+              "iceberg.rest-catalog.oauth2.token=${ENV:WEIR_TOKEN}\n"},
+    {"dbt", "# profiles.yml for dbt-duckdb. Give each source `meta: {plugin: iceberg}`.\n"
+            "weir:\n"
+            "  target: weir\n"
+            "  outputs:\n"
+            "    weir:\n"
+            "      type: duckdb\n"
+            "      plugins:\n"
+            "        - module: iceberg\n"
+            "          config:\n"
+            "            catalog: weir\n"
+            "            type: rest\n"
+            "            uri: \"<URI>\"\n"
+            "            warehouse: \"{{ env_var('WEIR_REF', '<REF>') }}\"\n"
+            "            token: \"{{ env_var('WEIR_TOKEN') }}\"\n"},
+};
+
+static void fill(struct buf *out, const char *settings, const char *uri, const char *ref)
+{
+    while (*settings) {
+        bool is_uri = text_starts_with(settings, "<URI>");
+
+        if (is_uri || text_starts_with(settings, "<REF>")) {
+            buf_add_text(out, is_uri ? uri : ref);
+            settings += strlen("<URI>");
+        } else {
+            buf_add_char(out, *settings++);
+        }
+    }
+}
+
+static enum err connect_tool(struct cli *cli, struct error *err)
+{
+    const char *ref = cli_flag(cli, "branch") ? cli_flag(cli, "branch") : cli_ref_flag(cli);
+    const struct tool *tool = tools;
+    const char *url;
+    json_t *reference;
+    BUF(settings);
+
+    while (tool < tools + COUNT_OF(tools) && strcasecmp(tool->name, cli_argument(cli, 0)) != 0)
+        tool++;
+    if (tool == tools + COUNT_OF(tools))
+        return cli_usage_error(cli, err, "TOOL is spark, pyiceberg, duckdb, trino or dbt, not '%s'",
+                               cli_argument(cli, 0));
+    TRY(cli_resolve(&reference, cli, ref, err));
+    TRY(cli_setting(&url, cli, "url", err));
+    const char *uri = words_format(cli->arena, "%s/iceberg", url);
+    if (strpbrk(uri, "'\"\\") || strpbrk(ref, "'\"\\"))
+        return error_set(err, ERR_INVALID,
+                         "the server's address or the ref holds a quote or a backslash");
+    fill(&settings, tool->settings, uri, ref);
+    TRY(buf_check(&settings, err));
+    page_block(&cli->out, 0, PLAIN, buf_text(&settings));
+    return cli_set_document(cli,
+                            json_pack("{s:s, s:o, s:s, s:o}", "tool", tool->name, "uri",
+                                      json_text(uri), "warehouse", ref, "settings",
+                                      json_text(buf_text(&settings))),
+                            err);
+}
+
+const struct command connect_commands[] = {
+    {
+        .name = "connect",
+        .arguments = "TOOL",
+        .summary = "Print the settings for spark, pyiceberg, duckdb, trino or dbt",
+        .details = "They read the token from WEIR_TOKEN. Storage credentials are the engine's own.",
+        .examples = "weir connect spark --branch nightly\n"
+                    "weir connect trino > etc/catalog/weir.properties",
+        .flags = FLAGS({.name = "branch",
+                        .value = "REF",
+                        .help = "The branch to write, or any ref to read (default main)"}),
+        .run = connect_tool,
+    },
+    {0},
+};

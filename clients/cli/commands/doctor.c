@@ -1,0 +1,122 @@
+/* Tries each thing that a release needs, in the order in which they depend on each other. */
+#include "clients/cli/commands.h"
+
+#include "base/name.h"
+#include "clients/cli/history.h"
+
+struct exam {
+    struct cli *cli;
+    json_t *server;
+    const char *finding;
+};
+
+static enum err probe_server(struct exam *exam, struct error *err)
+{
+    const char *url;
+    json_t *config;
+
+    TRY(cli_setting(&url, exam->cli, "url", err));
+    TRY(cli_get(&config, exam->cli, "/api/v2/config", err));
+    exam->finding = words_format(exam->cli->arena, "%s answers", url);
+    return OK;
+}
+
+static enum err probe_token(struct exam *exam, struct error *err)
+{
+    TRY(cli_get(&exam->server, exam->cli, "/weir/v1/server", err));
+    exam->finding = words_format(exam->cli->arena, "you are %s, with the role %s, on Weir %s",
+                                 words_at(exam->server, "user"), words_at(exam->server, "role"),
+                                 words_at(exam->server, "version"));
+    return OK;
+}
+
+static enum err run_query(struct cli *cli, const char *sql, struct error *err)
+{
+    json_t *rows;
+
+    return cli_send(&rows, cli, "POST", "/weir/v1/query", json_pack("{s:s}", "sql", sql), err);
+}
+
+static enum err probe_engine(struct exam *exam, struct error *err)
+{
+    exam->finding = "the server ran a query";
+    return run_query(exam->cli, "select 1", err);
+}
+
+static enum err read_one_row(struct exam *exam, const json_t *key, struct error *err)
+{
+    struct arena *arena = exam->cli->arena;
+    const json_t *levels = json_object_get(key, "elements");
+    const char *name;
+    BUF(sql);
+
+    TRY(history_key_name(&name, arena, key, err));
+    buf_add_text(&sql, "select * from ");
+    for (size_t i = 0; i < json_array_size(levels); i++)
+        buf_printf(&sql, "%s%s", i > 0 ? "." : "",
+                   words_identifier(arena, words_value(arena, json_array_get(levels, i))));
+    buf_add_text(&sql, " limit 1");
+    exam->finding = words_format(arena, "the server read %s", name_written(arena, name));
+    return run_query(exam->cli, words_finish(&sql, arena), err);
+}
+
+static enum err probe_warehouse(struct exam *exam, struct error *err)
+{
+    const json_t *first = json_array_get(json_object_get(exam->server, "warehouses"), 0);
+    json_t *page;
+
+    TRY(cli_get(&page, exam->cli,
+                cli_path(exam->cli, "/api/v2/trees/main/entries?max-records=1&filter=%s",
+                         "entry.contentType == 'ICEBERG_TABLE'"),
+                err));
+    const json_t *table = json_array_get(json_object_get(page, "entries"), 0);
+    if (table)
+        return read_one_row(exam, json_object_get(table, "name"), err);
+    exam->finding =
+        words_format(exam->cli->arena, "%s is configured; main has no table to try it with",
+                     words_at(first, "location"));
+    return OK;
+}
+
+static const struct probe {
+    const char *name;
+    enum err (*run)(struct exam *exam, struct error *err);
+} probes[] = {
+    {"server", probe_server},
+    {"token", probe_token},
+    {"audit engine", probe_engine},
+    {"warehouse", probe_warehouse},
+};
+
+static enum err doctor(struct cli *cli, struct error *err)
+{
+    struct exam exam = {.cli = cli};
+    struct grid grid = {.arena = cli->arena};
+    enum err code = OK;
+
+    TRY(cli_set_document(cli, json_pack("{s:[]}", "probes"), err));
+    for (size_t i = 0; code == OK && i < COUNT_OF(probes); i++) {
+        code = probes[i].run(&exam, err);
+        const char *finding = code == OK ? exam.finding : error_message(err);
+
+        grid_row(&grid);
+        grid_text(&grid, code == OK ? GREEN : BOLD_RED, code == OK ? "OK" : "FAIL");
+        grid_text(&grid, BOLD, probes[i].name);
+        grid_text(&grid, PLAIN, code == OK ? finding : NULL);
+        json_array_append_new(json_object_get(cli->document, "probes"),
+                              json_pack("{s:s, s:b, s:o}", "name", probes[i].name, "ok", code == OK,
+                                        "finding", json_text(finding)));
+    }
+    grid_print(&cli->out, &grid);
+    return code;
+}
+
+const struct command doctor_commands[] = {
+    {
+        .name = "doctor",
+        .summary = "Check the server, your token, the audit engine and the warehouse",
+        .examples = "weir doctor",
+        .run = doctor,
+    },
+    {0},
+};
