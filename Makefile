@@ -13,7 +13,7 @@ BUILD_TOOLS := $(if $(shell command -v cmake >/dev/null && command -v ninja),,bu
 PYTEST := $(VENV)/bin/pytest tests -q
 IN_VENV := PATH="$(CURDIR)/$(VENV)/bin:$$PATH"
 
-.PHONY: all build install demo check test test-engines format lint lint-changed venv build-tools clean
+.PHONY: all build install package demo check test test-engines format lint lint-changed venv build-tools clean
 .NOTPARALLEL:
 all: compile-release
 build: compile-dev
@@ -21,6 +21,14 @@ build: compile-dev
 install: compile-release
 	cmake build/release -DCMAKE_INSTALL_PREFIX="$(PREFIX)" >/dev/null
 	cmake --build build/release -j $(JOBS) --target install
+
+# DuckDB's program comes from one wheel, and its licence from the other.
+package: venv compile-release
+	$(VENV)/bin/pip install --quiet --upgrade --no-deps --target build/duckdb \
+		$$(sed -n 's/^duckdb-cli\(==.*\)/& duckdb\1/p' tests/requirements.txt)
+	cmake build/release >/dev/null -DWEIR_DUCKDB="$(CURDIR)/build/duckdb/duckdb_cli/duckdb" \
+		-DWEIR_DUCKDB_LICENSE="$$(ls "$(CURDIR)"/build/duckdb/duckdb-*/licenses/LICENSE | tail -1)"
+	cpack --config build/release/CPackConfig.cmake -B build/packages
 
 demo: venv compile-release
 	@PATH="$(CURDIR)/build/release/bin:$(CURDIR)/$(VENV)/bin:$$PATH" python docs/examples/demo.py build/demo

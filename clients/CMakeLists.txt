@@ -48,3 +48,12 @@ install(EXPORT weir NAMESPACE weir:: FILE weir-config.cmake DESTINATION ${packag
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weir-config-version.cmake DESTINATION ${package_folder})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weir.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY lib/include/weir TYPE INCLUDE)
+
+add_custom_command(OUTPUT weir.1 COMMAND weir manual > weir.1 DEPENDS weir)
+add_custom_target(weir_manual ALL DEPENDS weir.1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weir.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES cli/shell/weir.bash RENAME weir
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+# Debian's zsh reads the first folder under /usr, and any zsh the second under /usr/local.
+install(FILES cli/shell/_weir DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(FILES cli/shell/_weir DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)

@@ -43,3 +43,11 @@ const char *command_verb(const struct command *command, const char *topic)
                ? command->name + size + 1
                : NULL;
 }
+
+const struct flag *flag_find(const struct flag *flags, const char *name, bool is_letter)
+{
+    for (; flags && flags->name; flags++)
+        if (is_letter ? flags->letter == name[0] && !name[1] : text_equal(flags->name, name))
+            return flags;
+    return NULL;
+}

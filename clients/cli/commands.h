@@ -8,7 +8,6 @@
     TABLE(branch_commands, "Write")                                                                \
     TABLE(contract_commands, "Write")                                                              \
     TABLE(contract_import_commands, "Write")                                                       \
-    TABLE(connect_commands, "Write")                                                               \
     TABLE(swap_commands, "Write")                                                                  \
     TABLE(import_commands, "Write")                                                                \
     TABLE(release_commands, "Audit and publish")                                                   \
@@ -27,8 +26,11 @@
     TABLE(gc_commands, "Govern")                                                                   \
     TABLE(policy_commands, "Govern")                                                               \
     TABLE(proof_commands, "Govern")                                                                \
-    TABLE(doctor_commands, "Govern")                                                               \
-    TABLE(user_commands, "Govern")
+    TABLE(user_commands, "Govern")                                                                 \
+    TABLE(connect_commands, "Set up")                                                              \
+    TABLE(doctor_commands, "Set up")                                                               \
+    TABLE(manual_commands, "Set up")                                                               \
+    TABLE(complete_commands, "Set up")
 
 #define DECLARE_TABLE(name, heading) extern const struct command name[];
 COMMAND_TABLES(DECLARE_TABLE)
@@ -46,3 +48,5 @@ extern const struct flag common_flags[];
 enum err commands_list(command_list *commands, struct arena *arena, struct error *err) MUST_CHECK;
 /* The verb of a command in this topic, such as `create` of `branch create`; NULL for another. */
 const char *command_verb(const struct command *command, const char *topic);
+/* By its name or its letter, without dashes. `flags` may be NULL. */
+const struct flag *flag_find(const struct flag *flags, const char *name, bool is_letter);

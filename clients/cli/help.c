@@ -4,36 +4,41 @@
 
 enum { INDENT = 2 };
 
-static const char introduction[] =
+const char help_introduction[] =
     "Write Iceberg tables on a branch, audit them together, and publish them to main as\n"
     "one signed commit.";
-static const char first_steps[] = "weir branch create nightly\n"
-                                  "weir contract apply sales.yaml --branch nightly\n"
-                                  "# ...your job writes to the catalog, with warehouse=nightly...\n"
-                                  "weir publish nightly -m 'Sales of 1 March'";
-static const char closing[] =
+const char help_first_steps[] = "weir branch create nightly\n"
+                                "weir contract apply sales.yaml --branch nightly\n"
+                                "# ...your job writes to the catalog, with warehouse=nightly...\n"
+                                "weir publish nightly -m 'Sales of 1 March'";
+const char help_closing[] =
     "A REF is name, name@hash or @hash, with ~n or *timestamp after it.\n"
     "Exit status: 0 done, 1 other failure, 2 invalid input, 3 audit failed, 4 conflict,\n"
     "5 approval needed, 6 not allowed, 7 server unreachable, 8 verification failed.\n"
     "`weir COMMAND --help` explains a command, with examples.";
+
+const char *help_flag(struct cli *cli, const struct flag *flag)
+{
+    const char *letter = flag->letter ? words_format(cli->arena, "-%c, ", flag->letter) : "";
+
+    return words_format(cli->arena, "%s--%s%s%s", letter, flag->name, flag->value ? " " : "",
+                        flag->value ? flag->value : "");
+}
 
 static void show_flags(struct cli *cli, const char *title, const struct flag *flags)
 {
     struct grid grid = {.arena = cli->arena, .indent = INDENT};
 
     for (const struct flag *flag = flags; flag->name; flag++) {
-        const char *letter = flag->letter ? words_format(cli->arena, "-%c, ", flag->letter) : "";
-
         grid_row(&grid);
-        grid_cell(&grid, CYAN, "%s--%s%s%s", letter, flag->name, flag->value ? " " : "",
-                  flag->value ? flag->value : "");
+        grid_text(&grid, CYAN, help_flag(cli, flag));
         grid_text(&grid, PLAIN, flag->help);
     }
     page_heading(&cli->out, title);
     grid_print(&cli->out, &grid);
 }
 
-static const char *usage_of(struct cli *cli, const struct command *command)
+const char *help_usage(struct cli *cli, const struct command *command)
 {
     const char *arguments = command->arguments ? command->arguments : "";
     const char *program = strstr(arguments, "-- ");
@@ -60,7 +65,7 @@ static void show_command(struct cli *cli, const struct command *command)
 
     page_line(page, PLAIN, "%s.", command->summary);
     page_heading(page, "Usage");
-    page_block(page, INDENT, PLAIN, usage_of(cli, command));
+    page_block(page, INDENT, PLAIN, help_usage(cli, command));
     page_gap(page);
     page_block(page, 0, PLAIN, command->details);
     if (command->flags)
@@ -107,13 +112,13 @@ static void show_topic(struct cli *cli, const command_list *commands, const char
 
 static void show_everything(struct cli *cli, const command_list *commands)
 {
-    page_block(&cli->out, 0, PLAIN, introduction);
+    page_block(&cli->out, 0, PLAIN, help_introduction);
     page_gap(&cli->out);
-    page_block(&cli->out, INDENT, PLAIN, first_steps);
+    page_block(&cli->out, INDENT, PLAIN, help_first_steps);
     show_list(cli, commands, NULL);
     show_flags(cli, "Flags of every command", common_flags);
     page_gap(&cli->out);
-    page_block(&cli->out, 0, PLAIN, closing);
+    page_block(&cli->out, 0, PLAIN, help_closing);
 }
 
 static json_t *flags_json(const struct flag *flags)
@@ -136,7 +141,7 @@ static json_t *commands_json(struct cli *cli, const command_list *commands, cons
 
         if (is_shown(cli, command, topic))
             json_array_append_new(array, json_pack("{s:s, s:s, s:s, s:s?, s:s?, s:o}", "name",
-                                                   command->name, "usage", usage_of(cli, command),
+                                                   command->name, "usage", help_usage(cli, command),
                                                    "summary", command->summary, "details",
                                                    command->details, "examples", command->examples,
                                                    "flags", flags_json(command->flags)));

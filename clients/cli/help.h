@@ -7,3 +7,9 @@
  * same commands. */
 enum err help_show(struct cli *cli, const command_list *commands, const char *topic,
                    struct error *err) MUST_CHECK;
+
+/* Its parts, for the man page. */
+extern const char help_introduction[], help_first_steps[], help_closing[];
+const char *help_usage(struct cli *cli, const struct command *command);
+/* `-m, --message TEXT` */
+const char *help_flag(struct cli *cli, const struct flag *flag);

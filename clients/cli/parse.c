@@ -25,14 +25,6 @@ static enum err suggest(struct error *err, const char *prefix, const char *typed
     return ERR_INVALID;
 }
 
-static const struct flag *find_flag(const struct flag *flags, const char *name, bool is_letter)
-{
-    for (; flags && flags->name; flags++)
-        if (is_letter ? flags->letter == name[0] && !name[1] : text_equal(flags->name, name))
-            return flags;
-    return NULL;
-}
-
 static enum err unknown_flag(const struct parser *parser, const char *written, const char *name,
                              struct error *err)
 {
@@ -87,8 +79,8 @@ static enum err read_flag(struct parser *parser, const char *word, struct error 
 
     TRY_ALLOC(written);
     const char *name = written + (is_letter ? 1 : 2);
-    const struct flag *own = find_flag(cli->command ? cli->command->flags : NULL, name, is_letter);
-    const struct flag *flag = own ? own : find_flag(common_flags, name, is_letter);
+    const struct flag *own = flag_find(cli->command ? cli->command->flags : NULL, name, is_letter);
+    const struct flag *flag = own ? own : flag_find(common_flags, name, is_letter);
     if (!flag)
         return unknown_flag(parser, written, name, err);
     TRY(read_value(&value, parser, flag, equals ? equals + 1 : NULL, err));

@@ -23,7 +23,6 @@ int main(int argc, char **argv)
         printf("published %s\n", weir_result_get(release, "/commit"));
     else
         fprintf(stderr, "not published: %s\n", weir_error_message(weir));
-
     weir_result_free(audit);
     weir_result_free(release);
     weir_free(weir);

@@ -61,7 +61,10 @@ def test_a_branch_is_created_reset_deleted_and_restored(shop):
     main = shop.head()
     flags = ["--expect", "sales.orders, sales.customer", "--window", "2026-03-01"]
     created = shop.json("branch", "create", "team/a", *flags)
-    assert (created["hash"], sorted(created["expect"])) == (main, ["sales.customer", "sales.orders"])
+    assert (created["hash"], sorted(created["expect"])) == (
+        main,
+        ["sales.customer", "sales.orders"],
+    )
     assert shop.json("branch", "create", "team/a", status=4)["error"]["code"] == "ref_exists"
     assert shop.json("branch", "create", "team/a", "--if-not-exists")["existed"]
 
@@ -93,7 +96,10 @@ def test_a_shared_branch_can_be_written_by_another_user(shop):
 
 
 def test_tags_and_branches_are_not_mistaken_for_each_other(shop):
-    assert shop.json("tag", "create", "v1", "--from", "main~1")["hash"] == shop.head("main~1")
+    assert (
+        shop.json("tag", "create", "v1", "--from", "main~1")["hash"]
+        == shop.json("show")["parents"][0]
+    )
     assert [ref["name"] for ref in shop.json("tag", "list")["refs"]] == ["v1"]
     assert "is a tag" in shop.weir("branch", "delete", "v1", status=2).stderr
     assert "is a tag" in shop.weir("branch", "create", "v1", "--if-not-exists", status=2).stderr
@@ -216,7 +222,11 @@ def test_a_bad_file_is_named_with_its_line(shop):
     assert ".yaml:14:" in typo.stderr and "not_null" in typo.stderr
     (shop.home / "latin.yaml").write_bytes(b"protect: [main]\n# caf\xe9\n")
     for kind in ("contract", "policy"):
-        for file, cause in [("latin.yaml", "latin.yaml:2:"), ("none.yaml", "none.yaml"), (".", ".")]:
+        for file, cause in [
+            ("latin.yaml", "latin.yaml:2:"),
+            ("none.yaml", "none.yaml"),
+            (".", "."),
+        ]:
             assert cause in shop.weir(kind, "apply", file, "--branch", "etl/bad", status=2).stderr
 
 
@@ -240,7 +250,10 @@ def test_users_and_tokens(shop):
 def test_doctor_stops_at_what_is_wrong(shop):
     assert [probe["ok"] for probe in shop.json("doctor")["probes"]] == [True] * 4
     probes = shop.json("doctor", "--token", "wrong", status=6)["probes"]
-    assert [(probe["name"], probe["ok"]) for probe in probes] == [("server", True), ("token", False)]
+    assert [(probe["name"], probe["ok"]) for probe in probes] == [
+        ("server", True),
+        ("token", False),
+    ]
 
 
 def test_connect_prints_settings_that_work_and_no_token(shop, monkeypatch):
@@ -274,7 +287,9 @@ def test_history_is_listed_drawn_and_explained(server):
     for commit in commits[:-1]:
         assert all(order.index(p) > order.index(commit["hash"]) for p in commit["parents"])
     drawn = server.weir("log", "--graph").stdout
-    lanes = [line[: line.index(hash[:12])].rstrip() for line, hash in zip(drawn.splitlines(), order)]
+    lanes = [
+        line[: line.index(hash[:12])].rstrip() for line, hash in zip(drawn.splitlines(), order)
+    ]
     assert lanes[:5] == ["●─╮", "●─┼─╮", "│ ● │", "│ │ ●", "●─┴─┴─╮"]
     assert "\x1b" not in drawn and "In detail" not in drawn
 

@@ -29,7 +29,9 @@ def dbt(*statuses):
 
 def soda(outcome, errors=False):
     checks = [{"name": "row_count > 0", "table": "orders", "outcome": outcome}]
-    return json.dumps({"scanStartTimestamp": "", "hasFailures": False, "hasErrors": errors, "checks": checks})
+    return json.dumps(
+        {"scanStartTimestamp": "", "hasFailures": False, "hasErrors": errors, "checks": checks}
+    )
 
 
 def expectation(**result):
@@ -52,7 +54,9 @@ def staged(shared_server):
 
 def check(user, script, *flags, branch="etl", name="qa", status=0):
     flags = ["--branch", branch, "--json", *flags]
-    return json.loads(user.weir("check", "run", name, *flags, "--", "sh", "-c", script, status=status).stdout)
+    return json.loads(
+        user.weir("check", "run", name, *flags, "--", "sh", "-c", script, status=status).stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,16 +80,33 @@ def check(user, script, *flags, branch="etl", name="qa", status=0):
         (expectation(success=True), 0, "pass", "1 test passed"),
         (expectation(success=False), 0, "fail", "1 test failed"),
         (expectation(success=False, severity="warning"), 0, "warn", "1 test warned"),
-        (expectation(exception_info={"m": {"raised_exception": True}}), 0, "error", "1 test could not run"),
-        (junit('<testcase name="a>b"/><testcase><skipped/></testcase>'), 0, "pass", "1 test passed, 1 skipped"),
-        (junit("<testcase><system-out><![CDATA[<failure/>]]></system-out></testcase>"), 0, "pass", "1 test passed"),
+        (
+            expectation(exception_info={"m": {"raised_exception": True}}),
+            0,
+            "error",
+            "1 test could not run",
+        ),
+        (
+            junit('<testcase name="a>b"/><testcase><skipped/></testcase>'),
+            0,
+            "pass",
+            "1 test passed, 1 skipped",
+        ),
+        (
+            junit("<testcase><system-out><![CDATA[<failure/>]]></system-out></testcase>"),
+            0,
+            "pass",
+            "1 test passed",
+        ),
         (junit("<testcase><failure>x</failure><skipped/></testcase>"), 0, "fail", "1 test failed"),
         (junit("<testcase/><error/>"), 0, "error", "1 test could not run, 1 passed"),
         (junit("<testcase/>")[:-14], 0, "error", "1 test could not run, 1 passed"),
     ],
     ids=lambda value: str(value)[-24:],
 )
-def test_the_outcome_is_the_worse_of_the_tests_and_the_exit_status(staged, results, exit_status, outcome, summary):
+def test_the_outcome_is_the_worse_of_the_tests_and_the_exit_status(
+    staged, results, exit_status, outcome, summary
+):
     (staged.home / "results.txt").write_text(results, "utf-8-sig")
     file = "out/results.xml" if results.startswith("<") else "out/results.json"
     script = f"rm -rf out; mkdir out; cp results.txt {file}; exit {exit_status}"
@@ -130,7 +151,9 @@ def test_a_result_counts_only_for_the_candidate_that_the_tool_read(server):
     append(ci.catalog("etl"), "sales.orders", id=[5], customer_id=[1])
     assert blocking(ci.json("publish", "etl", status=3)) == ["sales.orders:qa"]
 
-    failure = junit('<testcase name="t&#233;&lt;"><failure message="row 5 is &quot;odd&quot;"/></testcase>')
+    failure = junit(
+        '<testcase name="t&#233;&lt;"><failure message="row 5 is &quot;odd&quot;"/></testcase>'
+    )
     check(ci, f"echo '{failure}' > qa.xml", status=3)
     assert 'fail     té<   row 5 is "odd"' in ci.weir("publish", "etl", status=3).stdout
     check(ci, "true")
@@ -164,7 +187,10 @@ def test_a_retried_run_neither_doubles_rows_nor_publishes_twice(server):
 def test_a_runs_token_writes_only_its_branch_and_ends_with_it(staged):
     script = 'echo "$WEIR_TOKEN" > token; weir branch create elsewhere; echo $? > status'
     for _ in range(2):
-        assert "nothing" in staged.weir("run", "--branch", "idle", "--", "sh", "-c", script, status=2).stderr
+        assert (
+            "nothing"
+            in staged.weir("run", "--branch", "idle", "--", "sh", "-c", script, status=2).stderr
+        )
     assert (staged.home / "status").read_text() == "6\n"
     staged.weir("log", env={"WEIR_TOKEN": (staged.home / "token").read_text()}, status=6)
     assert "idle.failed" not in staged.weir("branch", "list").stdout

@@ -8,7 +8,7 @@ import subprocess
 import threading
 
 import pytest
-from harness import BIN
+from harness import BIN, ROOT
 
 pytestmark = pytest.mark.sanitized
 
@@ -72,7 +72,7 @@ def stranger():
         ("branch create 'no spaces'", "no spaces"),
         ("log -n 0", "from 1 up"),
         ("log nowhere", "nowhere"),
-        ("show main~x", "main~x"),
+        ("show main~x", "~x"),
         ("tables ../../healthz", "healthz"),
         ("job show nothing", "nothing"),
         ("user add x --role boss", "reader, writer, reviewer or admin"),
@@ -104,6 +104,25 @@ def test_every_command_has_help_and_examples_that_parse(shared_server, closed_ur
             words = words[1 : words.index("<")] if "<" in words else words[1:]
             done = shared_server.weir(*words, status=None, env={"WEIR_URL": closed_url}, input="x")
             assert "--help" not in done.stderr and "did you mean" not in done.stderr, example
+
+
+@pytest.mark.parametrize(
+    ("words", "candidates"),
+    [
+        (["bra"], ["branch"]),
+        (["--url", "log", "help", "branch", "re"], ["reset", "restore"]),
+        (["publish", "a", "--a"], ["--allow-empty"]),
+        (["publish", "-m", ""], []),
+        (["publish", "--scan", "--into", "m"], ["main"]),
+        (["diff", "main", "m"], ["main"]),
+        (["diff", "main", "main", "m"], []),
+        (["run", "--", "--"], []),
+    ],
+)
+def test_bash_completes_commands_flags_and_refs(shared_server, words, candidates):
+    script = 'source "$1"; COMP_WORDS=(weir "${@:2}"); COMP_CWORD=$(($# - 1)); _weir weir; echo "${COMPREPLY[@]}"'
+    command = ["bash", "-c", script, "-", ROOT / "clients/cli/shell/weir.bash", *words]
+    assert subprocess.check_output(command, env=shared_server.env, text=True).split() == candidates
 
 
 def test_an_unreachable_server_exits_7(shared_server, closed_url):
@@ -145,7 +164,9 @@ def test_flags_come_before_the_environment_and_that_before_a_profile(server, str
     folder = server.home / ".config/weir"
     folder.mkdir(parents=True)
     (folder / "secret").write_text(f"{server.token}\r\n", "utf-8-sig")
-    profiles = f"default:\n  URL: {server.url}/\n  token_file: secret\nother:\n  url: {stranger.url}\n"
+    profiles = (
+        f"default:\n  URL: {server.url}/\n  token_file: secret\nother:\n  url: {stranger.url}\n"
+    )
     (folder / "profiles.yaml").write_text(profiles, "utf-8-sig", newline="\r\n")
     unset = {"WEIR_URL": "", "WEIR_TOKEN": ""}
 

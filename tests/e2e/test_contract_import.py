@@ -44,7 +44,9 @@ def test_imported_expectations_judge_alike(data):
 def test_how_a_file_was_saved_does_not_matter(data, encoding):
     plain = convert(data, other_tools.SODA, "--namespace", "sales")
     shouted = other_tools.SODA.replace("checks for", "Checks For").replace("missing_", "MISSING_")
-    assert convert(data, shouted, "--namespace", "sales", encoding=encoding, newline="\r\n") == plain
+    assert (
+        convert(data, shouted, "--namespace", "sales", encoding=encoding, newline="\r\n") == plain
+    )
 
 
 def test_dbt_models_packages_constraints_and_freshness(data):
@@ -83,7 +85,9 @@ def test_dbt_models_packages_constraints_and_freshness(data):
             tables: [{name: logs}, {name: static, freshness: null}]
     """
     assert yaml.safe_load(convert(data, source)["yaml"])["tables"] == {
-        "raw.logs": {"checks": [{"freshness": {"column": "ts", "name": "freshness", "max_age": "6h"}}]}
+        "raw.logs": {
+            "checks": [{"freshness": {"column": "ts", "name": "freshness", "max_age": "6h"}}]
+        }
     }
 
 
@@ -116,8 +120,16 @@ SUITE_TEST = (
         (SODA_TEST + "max(a, b) > 1", "one column"),
         (SODA_TEST + "values in (a) must not exist in u (b)", "no such check"),
         (SUITE_TEST + '{"type": "expect_column_kl_divergence_to_be_less_than"}]}', "no such check"),
-        (SUITE_TEST + '{"type": "expect_column_values_to_be_unique", "kwargs": {"column": "c", "row_condition": "x"}}]}', "row_condition"),
-        (SUITE_TEST + '{"type": "expect_table_row_count_to_equal", "kwargs": {"value": {"$PARAMETER": "n"}}}]}', "plain value"),
+        (
+            SUITE_TEST
+            + '{"type": "expect_column_values_to_be_unique", "kwargs": {"column": "c", "row_condition": "x"}}]}',
+            "row_condition",
+        ),
+        (
+            SUITE_TEST
+            + '{"type": "expect_table_row_count_to_equal", "kwargs": {"value": {"$PARAMETER": "n"}}}]}',
+            "plain value",
+        ),
     ],
     ids=lambda value: value[-30:],
 )

@@ -53,7 +53,12 @@ def programs(libraries, tmp_path_factory):
     flags = run("pkg-config", "--cflags", "--libs", "weir", env=env).split()
     run(*compile_example, *flags, f"-Wl,-rpath,{libraries}", "-o", folder / "pc_shared")
     flags = run("pkg-config", "--cflags", "--libs", "--static", "weir", env=env)
-    run(*compile_example, *flags.replace("-lweir", "-l:libweir.a").split(), "-o", folder / "pc_static")
+    run(
+        *compile_example,
+        *flags.replace("-lweir", "-l:libweir.a").split(),
+        "-o",
+        folder / "pc_static",
+    )
 
     (folder / "CMakeLists.txt").write_text(PROJECT)
     run("cmake", "-S", folder, "-B", folder, "-G", "Ninja", f"-Dweir_DIR={libraries}/cmake/weir")
@@ -83,7 +88,9 @@ def test_the_example_is_refused_and_then_publishes(programs, server):
 
     def release(name, customer):
         job = shlex.join([sys.executable, "-c", JOB, name, customer])
-        return subprocess.run([programs / name, name, job], env=server.env, capture_output=True, text=True)
+        return subprocess.run(
+            [programs / name, name, job], env=server.env, capture_output=True, text=True
+        )
 
     refused = release("pc_static", "99")
     assert refused.returncode == 3 and "relationships" in refused.stderr
@@ -101,7 +108,10 @@ def test_general_requests_results_and_errors(libraries, shared_server):
     assert weir.weir_set(client, b"url", shared_server.url.encode()) == 0
     assert weir.weir_set(client, b"token", shared_server.token.encode()) == 0
 
-    assert weir.weir_request(ctypes.byref(result), client, b"GET", b"/weir/v1/refs?name=main", None) == 0
+    assert (
+        weir.weir_request(ctypes.byref(result), client, b"GET", b"/weir/v1/refs?name=main", None)
+        == 0
+    )
     for pointer, value in [
         (b"/refs/0/hash", shared_server.head().encode()),
         (b"/refs/0/protected", b"true"),

@@ -59,7 +59,10 @@ def run_tool(server, *command, status):
 
 
 def test_dbt(staged):
-    dbt = python_env("dbt", "dbt-core==1.10.23", "dbt-duckdb==1.12.0", "pyiceberg[pyarrow]==0.12.0") / "bin/dbt"
+    dbt = (
+        python_env("dbt", "dbt-core==1.10.23", "dbt-duckdb==1.12.0", "pyiceberg[pyarrow]==0.12.0")
+        / "bin/dbt"
+    )
     (staged.home / "models").mkdir()
     (staged.home / "models/schema.yml").write_text(other_tools.DBT)
     (staged.home / "profiles.yml").write_text(staged.weir("connect", "dbt").stdout)
@@ -100,12 +103,16 @@ def test_great_expectations(staged):
     script = '"$1" -c "$2" && shift 2 && "$@"'
     validate = ["sh", "-c", script, "-", sys.executable, EXPORT, python, "-c", VALIDATE]
     # A suite keeps one expectation of a type for each column.
-    cases = list({(kind, a.get("column")): [o, kind, a] for o, kind, a in other_tools.EXPECTATIONS}.values())
+    cases = list(
+        {(kind, a.get("column")): [o, kind, a] for o, kind, a in other_tools.EXPECTATIONS}.values()
+    )
     rest = [case for case in map(list, other_tools.EXPECTATIONS) if case not in cases]
 
     for index, part in enumerate([cases, rest]):
         tests = run_tool(staged, *validate, json.dumps(part), status=3)
-        assert sorted(tests) == sorted((f"expect_{k}({a.get('column', '')})", o) for o, k, a in part)
+        assert sorted(tests) == sorted(
+            (f"expect_{k}({a.get('column', '')})", o) for o, k, a in part
+        )
         imported = imported_outcomes(staged, f"imported{index}", "suite.json")
         assert sorted(imported.values()) == sorted(outcome for _, outcome in tests)
     run_tool(staged, *validate, json.dumps([c for c in cases if c[0] == "pass"]), status=0)

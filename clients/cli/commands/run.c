@@ -1,85 +1,39 @@
 /* A whole release around any job, which is safe to retry. */
 #include "clients/cli/commands.h"
 
-#include "base/text.h"
 #include "clients/cli/child.h"
 #include "clients/cli/commands/release.h"
 #include "clients/cli/verdict.h"
 
 #define TOKEN_LIFE "2d"
 
-static const char *target_of(const struct cli *cli)
+static enum err begin_attempt(json_t **attempt, struct cli *cli, const char *branch,
+                              struct error *err)
 {
-    return cli_flag(cli, "into") ? cli_flag(cli, "into") : "main";
-}
+    text_list expect = {0};
 
-/* `*ref` is NULL if the name is free. */
-static enum err find_attempt(json_t **ref, struct cli *cli, const char *branch, struct error *err)
-{
-    json_t *reply = NULL;
-    enum err code = cli_get(&reply, cli, cli_path(cli, "/weir/v1/refs?name=%s", branch), err);
-
-    *ref = json_array_get(json_object_get(reply, "refs"), 0);
-    if (code != OK && code != ERR_NO_REF)
-        return code;
-    if (*ref && (json_is_true(json_object_get(*ref, "protected")) ||
-                 !text_equal(json_text_at(*ref, "type"), "branch")))
-        return error_set(err, ERR_INVALID,
-                         "'%s' is protected or a tag; --branch names a work branch for this run",
-                         branch);
+    TRY(cli_flag_list(&expect, cli, "expect", err));
+    json_t *body =
+        json_pack("{s:s, s:s*, s:o, s:s*}", "name", branch, "target", cli_flag(cli, "into"),
+                  "expect", json_text_array(&expect), "window", cli_flag(cli, "window"));
+    TRY(cli_send(attempt, cli, "POST", "/weir/v1/refs/attempt", body, err));
+    if (json_text_at(*attempt, "set_aside"))
+        cli_note("Kept the earlier attempt as branch %s.", json_text_at(*attempt, "set_aside"));
     return OK;
 }
 
-/* Sets `*verdict` only if the branch has been published. A refusal says that it has not, but any
- * other failure leaves that open, and then running the job could double its rows. */
-static enum err find_publish(json_t **verdict, struct cli *cli, const char *branch,
-                             struct error *err)
+/* The verdict that publishing it again would have. */
+static enum err show_repeat(struct cli *cli, const char *branch, const char *commit,
+                            struct error *err)
 {
-    struct options options = {0};
+    const char *target = cli_flag(cli, "into") ? cli_flag(cli, "into") : "main";
 
-    cli_option(&options, cli, "into", target_of(cli));
-    cli_option(&options, cli, "dry_run", "true");
-    cli_option(&options, cli, "quiet", "true");
-    cli_option(&options, cli, "allow_empty", "true");
-    enum err code = verdict_request(verdict, cli, "publish", branch, &options, err);
-    if (!json_is_true(json_object_get(*verdict, "repeated")))
-        *verdict = NULL;
-    return code == ERR_AUDIT || code == ERR_CONFLICT || code == ERR_APPROVAL ? OK : code;
-}
-
-static enum err set_aside(struct cli *cli, const char *branch, const char *hash, struct error *err)
-{
-    const char *name = words_format(cli->arena, "%s.failed-%s", branch, words_hash(hash).text);
-    json_t *reply;
-    enum err code =
-        cli_resolve(&reply, cli, words_format(cli->arena, "%s@%s", target_of(cli), hash), err);
-
-    if (code == ERR_NO_REF) {
-        const char *from = words_format(cli->arena, "%s@%s", branch, hash);
-
-        TRY(cli_take(&reply, cli,
-                     weir_branch_create(NULL, cli->weir, name,
-                                        WEIR_OPTIONS("from", from, "if_not_exists", "true")),
-                     NULL, err));
-        cli_note("Kept the earlier attempt as branch %s.", name);
-    } else if (code != OK) {
-        return code;
-    }
-    return cli_send(&reply, cli, "DELETE",
-                    cli_path(cli, "/api/v2/trees/%s@%s?type=BRANCH", branch, hash), NULL, err);
-}
-
-static enum err start_branch(struct cli *cli, const char *branch, struct error *err)
-{
-    struct options options = {0};
-    json_t *reply;
-
-    cli_option(&options, cli, "from", target_of(cli));
-    cli_option(&options, cli, "window", cli_flag(cli, "window"));
-    TRY(cli_option_list(&options, cli, "expect", "expect", err));
-    TRY(cli_options_end(&options, cli, err));
-    return cli_take(&reply, cli, weir_branch_create(NULL, cli->weir, branch, options.words.items),
-                    NULL, err);
+    TRY(cli_set_document(cli,
+                         json_pack("{s:b, s:b, s:s, s:{s:s, s:s, s:s}}", "committed", false,
+                                   "repeated", true, "commit", commit, "job", "action", "publish",
+                                   "source", branch, "target", target),
+                         err));
+    return verdict_show(cli, cli->document, OK, err);
 }
 
 /* The token ends with the job, so that nothing which outlives the job can write to a retry. */
@@ -108,21 +62,16 @@ static enum err run(struct cli *cli, struct error *err)
     const char *branch = cli_flag(cli, "branch");
     const char *contract = cli_flag(cli, "contract");
     json_t *attempt;
-    json_t *verdict = NULL;
+    json_t *none;
 
     TRY(verdict_prepare(cli, err));
     TRY(child_check(cli, err));
-    TRY(find_attempt(&attempt, cli, branch, err));
-    if (attempt)
-        TRY(find_publish(&verdict, cli, branch, err));
-    if (verdict)
-        return verdict_show(cli, verdict, OK, err);
-    if (attempt)
-        TRY(set_aside(cli, branch, words_at(attempt, "hash"), err));
-    TRY(start_branch(cli, branch, err));
+    TRY(begin_attempt(&attempt, cli, branch, err));
+    if (json_text_at(attempt, "published"))
+        return show_repeat(cli, branch, json_text_at(attempt, "published"), err);
     TRY(run_job(cli, branch, err));
     if (contract)
-        TRY(cli_take(&verdict, cli, weir_contract_apply(NULL, cli->weir, branch, contract), NULL,
+        TRY(cli_take(&none, cli, weir_contract_apply(NULL, cli->weir, branch, contract), NULL,
                      err));
     return release_publish(cli, branch, err);
 }

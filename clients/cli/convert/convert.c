@@ -89,6 +89,14 @@ void test_set(struct source_test *test, const char *key, const char *text)
         json_object_set_new(test->options, key, json_text(text));
 }
 
+void test_set_threshold(struct source_test *test, const char *threshold)
+{
+    json_object_del(test->options, "warn_if");
+    json_object_del(test->options, "error_if");
+    test_set(test, "warn_if", threshold);
+    test_set(test, "error_if", threshold);
+}
+
 bool test_carry(struct source_test *test, const char *from, const char *to)
 {
     const struct yaml *node = test_take(test, from);

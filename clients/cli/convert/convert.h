@@ -49,6 +49,8 @@ bool test_carry(struct source_test *test, const char *from, const char *to);
 void test_need(struct source_test *test, const char *from, const char *to);
 /* NULL sets nothing. */
 void test_set(struct source_test *test, const char *key, const char *text);
+/* The count at which it fails, with no warning below that. NULL restores "any". */
+void test_set_threshold(struct source_test *test, const char *threshold);
 void test_refuse(struct source_test *test, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A difference in meaning, told once if the test is carried over. */
 void test_note(struct source_test *test, const char *note);

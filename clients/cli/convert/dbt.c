@@ -181,7 +181,7 @@ static const struct dbt_kind {
     {"dbt_utils.mutually_exclusive_ranges", "mutually_exclusive_ranges", ranges},
 };
 
-/* In dbt both thresholds default to `!= 0`, and severity `warn` ignores `error_if`. */
+/* In dbt, severity `warn` ignores `error_if`. */
 static void carry_thresholds(struct source_test *test, const char *kind)
 {
     const char *severity = test_take_text(test, "severity");
@@ -190,11 +190,11 @@ static void carry_thresholds(struct source_test *test, const char *kind)
 
     if (severity && strcasecmp(severity, "warn") == 0) {
         test_set(test, "severity", "warn");
-        test_set(test, "error_if", warn_if);
+        test_set_threshold(test, warn_if);
     } else if (severity && strcasecmp(severity, "error") != 0) {
         test_refuse(test, "its severity is neither warn nor error");
-    } else if (error_if) {
-        test_set(test, "warn_if", warn_if ? warn_if : "> 0");
+    } else {
+        test_set(test, "warn_if", warn_if);
         test_set(test, "error_if", error_if);
     }
     if ((warn_if || error_if) &&

@@ -26,8 +26,8 @@ static void emit_counted(struct source_test *test, const char *kind)
     if (mostly && !convert_is_number(mostly))
         test_refuse(test, "'mostly' is not a number");
     if (mostly && strtod(mostly, NULL) < 1) {
-        test_set(test, "error_if",
-                 words_format(arena, "> %.10g%%", (1 - strtod(mostly, NULL)) * 100));
+        test_set_threshold(test,
+                           words_format(arena, "> %.10g%%", (1 - strtod(mostly, NULL)) * 100));
         if (!text_equal(kind, "not_null") && json_object_get(test->options, "column"))
             test_set(test, "where", words_format(arena, "%s is not null", column_in_sql(test)));
     }

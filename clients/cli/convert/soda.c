@@ -141,11 +141,10 @@ static void emit_counted(struct source_test *test, const struct line *line,
 
     if (!alarm->when || !convert_is_number(alarm->limit))
         test_refuse(test, "Weir cannot express its threshold");
-    json_object_del(test->options, "error_if");
+    test_set_threshold(test, NULL);
     if (!any && alarm->when)
-        test_set(test, "error_if",
-                 words_format(test->conversion->arena, "%s %s%s", alarm->when, alarm->limit,
-                              percent ? "%" : ""));
+        test_set_threshold(test, words_format(test->conversion->arena, "%s %s%s", alarm->when,
+                                              alarm->limit, percent ? "%" : ""));
     if (percent)
         test_note(
             test,

@@ -69,10 +69,22 @@ static enum err find(const char **path, struct arena *arena, const char *program
     return OK;
 }
 
+/* The one that a package put beside this program, or else whichever is on PATH. */
+static const char *usual_program(struct arena *arena)
+{
+    char self[PATH_MAX];
+    const char *bundled = realpath("/proc/self/exe", self)
+                              ? arena_printf(arena, "%.*s/../libexec/weir/duckdb",
+                                             (int)(strrchr(self, '/') - self), self)
+                              : NULL;
+
+    return bundled && access(bundled, X_OK) == 0 ? bundled : "duckdb";
+}
+
 enum err duckdb_find(const char **path, struct arena *arena, const char *setting, struct error *err)
 {
     const char *program = setting ? setting : getenv("WEIR_DUCKDB");
-    enum err code = find(path, arena, program && *program ? program : "duckdb", err);
+    enum err code = find(path, arena, program && *program ? program : usual_program(arena), err);
 
     if (code != ERR_NO_FILE)
         return code;

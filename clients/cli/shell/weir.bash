@@ -1,0 +1,5 @@
+# Completion for `weir`, which works out the candidates itself.
+_weir() {
+    mapfile -t COMPREPLY < <("$1" complete -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+}
+complete -o default -F _weir weir

@@ -1,0 +1,21 @@
+# Writes weir-server's man page to OUTPUT, from the help that PROGRAM prints.
+function(help_of text)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  set(${text} "${help}" PARENT_SCOPE)
+  string(REPLACE "\\" "\\\\" help "${help}")
+  string(REPLACE "-" "\\-" help "${help}")
+  string(REPLACE "\n" "\n\\&" help "${help}")
+  file(APPEND ${OUTPUT} ".EX\n\\&${help}\n.EE\n")
+endfunction()
+
+file(WRITE ${OUTPUT} ".TH WEIR-SERVER 8 \"\" \"Weir ${VERSION}\"\n"
+     ".SH NAME\nweir\\-server \\- serve an Iceberg catalog with audited releases\n.SH DESCRIPTION\n")
+help_of(overview)
+string(REGEX MATCHALL "\n  [a-z-]+  " commands "${overview}")
+file(APPEND ${OUTPUT} ".SH COMMANDS\n")
+foreach(command ${commands})
+  string(STRIP ${command} command)
+  file(APPEND ${OUTPUT} ".SS ${command}\n")
+  help_of(unused ${command})
+endforeach()
+file(APPEND ${OUTPUT} ".SH SEE ALSO\nweir(1), and the manual in share/doc/weir.\n")
