@@ -129,7 +129,7 @@ def test_pages_ranges_and_filters_combine(nessie, branch):
         return [[".".join(entry["name"]["elements"]) for entry in page] for page in pages]
 
     assert paged() == [["a", *names, "a.t", "ab"]]
-    assert sum(paged(prefix_key="a", max_records=700), []) == ["a", *names, "a.t"]
+    assert paged(prefix_key="a", max_records=1500) == [["a", *names[:1499]], [*names[1499:], "a.t"]]
     assert paged(filter="entry.name.endsWith('999')", max_records=1) == [["a.n0999"], ["a.n1999"]]
     assert paged(min_key="a.n2098", max_key="a.t", max_records=2) == [names[-2:], ["a.t"]]
     assert paged(key=["ab", "a.n", "a.t"], max_records=1) == [["a.t"], ["ab"]]

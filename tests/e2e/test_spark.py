@@ -25,6 +25,8 @@ tables:
     checks:
       - max(total) < 1000
 """
+# Deleting a row then takes a delete file, where a file of its own would just be dropped.
+AS_ONE_FILE = "SELECT /*+ COALESCE(1) */ * FROM"
 MERGE_ON_READ = ", ".join(
     f"'write.{verb}.mode' = 'merge-on-read'" for verb in ("delete", "update", "merge")
 )
@@ -83,8 +85,8 @@ class Pipeline:
             "CREATE NAMESPACE sales",
             f"CREATE TABLE sales.customer (id bigint) {options}",
             f"CREATE TABLE sales.orders (id bigint, customer_id bigint, total int) {options}",
-            "INSERT INTO sales.customer SELECT /*+ COALESCE(1) */ * FROM VALUES 7, 8, 9",
-            "INSERT INTO sales.orders SELECT /*+ COALESCE(1) */ * FROM VALUES (1, 7, 10), (2, 8, 20)",
+            f"INSERT INTO sales.customer {AS_ONE_FILE} VALUES 7, 8, 9",
+            f"INSERT INTO sales.orders {AS_ONE_FILE} VALUES (1, 7, 10), (2, 8, 20)",
         )
         self.server.apply("contract", CONTRACT.format(customer="customer_id"), "load")
         assert self.server.catalog().list_namespaces() == []

@@ -88,9 +88,10 @@ static json_t *list_for(json_t *meta, const char *key)
 
 static json_t *parents_json(const struct commit *commit, bool all_parents)
 {
+    size_t shown = all_parents ? COMMIT_MAX_PARENTS : 1;
     json_t *parents = json_array();
 
-    for (size_t i = 0; i < commit->parent_count && (i == 0 || all_parents); i++)
+    for (size_t i = 0; i < commit->parent_count && i < shown; i++)
         json_array_append_new(parents, json_string(oid_hex(&commit->parents[i].id).text));
     return parents;
 }

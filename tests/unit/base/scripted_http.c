@@ -75,7 +75,7 @@ static void *serve(void *context)
         CLEANUP(file_close) int connection = accept(server->listener, NULL, NULL);
 
         server->connection_count++;
-        while (serve_one(server, connection))
+        while (connection >= 0 && serve_one(server, connection))
             continue;
     }
     return NULL;
@@ -114,6 +114,8 @@ struct scripted_http *scripted_http_start(struct arena *arena, const char *const
     for (size_t i = 0; i < MOST_REQUESTS && replies[i]; i++)
         server->replies[i] = on_the_wire(arena, replies[i]);
     server->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (server->listener < 0)
+        abort();
     assert_return_code(bind(server->listener, (struct sockaddr *)&address, size), 0);
     assert_return_code(listen(server->listener, 4), 0);
     assert_return_code(getsockname(server->listener, (struct sockaddr *)&address, &size), 0);
