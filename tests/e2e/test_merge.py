@@ -75,6 +75,7 @@ def data_files(server):
     return set(server.warehouse.rglob("*.parquet"))
 
 
+@pytest.mark.sanitized
 def test_repaired_rows_and_staged_work_never_reach_main(stage):
     for name in (stage.t, stage.u):
         table = append(stage.on_a, name, id=[3, -1])
@@ -120,6 +121,7 @@ def test_merges_in_both_directions_apply_each_append_once(stage):
     assert len(stage.every_state()) == 7
 
 
+@pytest.mark.sanitized
 def test_a_picked_commit_is_not_applied_again(stage):
     append(stage.on_a, stage.t, id=[3])
     append(stage.on_a, stage.t, id=[4, 5])
@@ -243,6 +245,7 @@ def set_owner(stage, catalog):
         (set_owner, set_owner, "the property 'owner'"),
     ],
 )
+@pytest.mark.sanitized
 def test_a_conflict_names_its_cause_and_writes_nothing(stage, first, second, cause):
     first(stage, stage.on_a)
     second(stage, stage.on_b)
@@ -270,6 +273,7 @@ def test_an_expired_base_is_a_conflict(server):
     ("side", "ids", "lost"),
     [("source", [1, 2, 3], "the target's changes"), ("target", [7], "the source's changes")],
 )
+@pytest.mark.sanitized
 def test_a_choice_resolves_a_conflict_and_says_what_it_discards(stage, side, ids, lost):
     for catalog, change in ((stage.on_a, write), (stage.on_b, overwrite)):
         add_column(stage, catalog)
@@ -311,6 +315,7 @@ def test_both_sides_may_create_one_namespace(stage):
 
 
 @pytest.mark.parametrize("codec", ["null", "gzip", "zstd"])
+@pytest.mark.sanitized
 def test_partition_values_survive_and_still_prune(stage, codec):
     values = {
         "text": ["é", "a", None],
@@ -369,6 +374,7 @@ def test_a_diff_counts_rows_and_names_schema_changes(stage):
 @pytest.mark.parametrize(
     ("columns", "same_table"), [(("id", "note"), True), (("note", "id"), False)]
 )
+@pytest.mark.sanitized
 def test_a_swap_keeps_the_history_where_field_ids_agree(stage, columns, same_table):
     values = {"id": [8], "note": ["x"]}
     append(stage.on_a, stage.u, **{name: values[name] for name in columns})
@@ -411,6 +417,7 @@ def test_staged_work_can_be_tried_before_it_is_current(stage):
         (Path.unlink, "No such file"),
     ],
 )
+@pytest.mark.sanitized
 def test_a_damaged_manifest_is_named_and_moves_nothing(stage, damage, cause):
     table = append(stage.on_a, stage.t, id=[3])
     manifest = local(table.current_snapshot().manifests(table.io)[0].manifest_path)
