@@ -98,6 +98,8 @@ def test_content_ids_follow_nessies_rules(nessie, branch):
         ([{"type": "DELETE", "key": {"elements": []}}], "at least one element"),
         ([delete("a..b")], "empty"),
         ([put("x", {"type": "CONTRACT"})], "not a type of content"),
+        ([put("x", {"type": "DELTA_LAKE_TABLE"})], "not a type of content"),
+        ([namespace("x@main")], "cannot hold '@'"),
         ([put("x", table(schemaId=2**31))], "32 bits"),
         ([put("x", table(snapshotId="1"))], "snapshotId"),
         ([put("x", {"type": "NAMESPACE", "properties": {"p": 1}})], "must be a string"),

@@ -46,6 +46,9 @@ static enum err decode(struct operation *operation, struct request *request, con
     TRY(content_decode(&operation->expected, request->arena, operation->expected_value, err));
     if (operation->type != OPERATION_PUT)
         return OK;
+    if (!operation->expected_value.data && strchr(operation->name, '@'))
+        return error_set(err, ERR_INVALID,
+                         "a name cannot hold '@', which engines read as the start of a ref");
     TRY(json_get_object(&content, object, "content", JSON_REQUIRED, err));
     return nessie_content_read(&operation->content, request->arena, content, err);
 }

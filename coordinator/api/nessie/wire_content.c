@@ -73,7 +73,7 @@ static enum err read_namespace(struct content *content, struct arena *arena, jso
     return OK;
 }
 
-/* Weir does not look inside these, and keeps every member, the type too. */
+/* Weir does not look inside it, and keeps every member, the type too. */
 static enum err read_other(struct content *content, struct arena *arena, json_t *object,
                            struct error *err)
 {
@@ -92,7 +92,6 @@ static const struct content_kind {
     {"ICEBERG_TABLE", CONTENT_TABLE, read_table},
     {"ICEBERG_VIEW", CONTENT_VIEW, read_view},
     {"NAMESPACE", CONTENT_NAMESPACE, read_namespace},
-    {"DELTA_LAKE_TABLE", CONTENT_OTHER, read_other},
     {"UDF", CONTENT_OTHER, read_other},
 };
 
@@ -112,7 +111,11 @@ enum err nessie_content_read(struct content *content, struct arena *arena, json_
             return kind->read(content, arena, object, err);
         }
     }
-    return error_set(err, ERR_INVALID, "'%s' is not a type of content", type);
+    /* DELTA_LAKE_TABLE among them: no check could read its rows. */
+    return error_set(err, ERR_INVALID,
+                     "'%s' is not a type of content that Weir keeps; these are: ICEBERG_TABLE, "
+                     "ICEBERG_VIEW, NAMESPACE and UDF",
+                     type);
 }
 
 const char *nessie_content_type(const struct content *content)
