@@ -195,6 +195,9 @@ def test_no_clean_up_on_one_branch_deletes_files(catalog):
     assert len(stored["metadata-log"]) == 1
 
     files = set(local(table.location()).rglob("*"))
+    table.maintenance.expire_snapshots().by_id(table.snapshots()[0].snapshot_id).commit()
+    assert len(table.refresh().snapshots()) == 2
+    files.add(local(table.metadata_location))
     catalog.purge_table("db.t")
     assert first in files
     assert set(local(table.location()).rglob("*")) == files

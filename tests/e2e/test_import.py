@@ -5,8 +5,11 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from harness.minio import Minio
+from harness.nessie_server import nessie_server
 from harness.server import Server
 from harness.tables import append, column
+from pyiceberg.catalog.rest import RestCatalog
 
 VIEW = {
     "name": "big",
@@ -149,7 +152,7 @@ def test_bad_input_is_named_and_imports_nothing(old, new):
 
 @pytest.fixture
 def stranger(old):
-    """A catalog that pages, signs in by OAuth, ignores `parent`, and moves its URI as Nessie does."""
+    """A catalog that pages, signs in by OAuth, ignores `parent`, and overrides its URI."""
     table = old.request("GET", "/iceberg/v1/main/namespaces/sales/tables/fact", 200).json()
     base = "/rest/v1/main%7Cw/namespaces"
     replies = {
@@ -193,3 +196,21 @@ def test_another_catalogs_ways_are_followed(new, stranger):
 
     table["metadata"]["current-snapshot-id"] = 7
     assert "does not hold" in run_import(new, "--from", uri, env=env, status=4)["error"]["message"]
+
+
+@pytest.mark.engines
+def test_a_real_nessie_on_s3_is_adopted(tmp_path):
+    with Minio(tmp_path / "minio") as minio, minio.server(tmp_path / "weir") as server:
+        with nessie_server(tmp_path, minio, "s3://lake/warehouse/nessie") as url:
+            old = RestCatalog("old", uri=f"{url}/iceberg/main", **minio.client_properties)
+            old.create_namespace("sales")
+            for name in "sales.fact", "sales.fact", "sales.eu.returns":
+                append(old, name, id=[1])
+            server.branch("move")
+            result = run_import(server, "--from", f"{url}/iceberg/main")
+        assert changes(result).keys() == {"sales", "sales.fact", "sales.eu", "sales.eu.returns"}
+
+        server.weir("publish", "move")
+        append(server.catalog(), "sales.fact", id=[2])
+        assert column(server.catalog(), "sales.fact", "id") == [1, 1, 2]
+        assert column(server.catalog(), "sales.eu.returns", "id") == [1]
