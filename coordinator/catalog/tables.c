@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "coordinator/catalog/files.h"
 
 static int64_t now_ms(void)
 {
@@ -51,10 +52,16 @@ enum err table_create(const struct table_target *target, const json_t *request, 
 enum err table_stage(const struct table_metadata **metadata, const struct table_target *target,
                      const json_t *request, struct error *err)
 {
+    struct blobs *blobs = catalog_blobs(target->catalog);
+    const char *file;
     struct metadata_builder *builder;
 
     TRY(prepare(&builder, target, request, err));
-    return metadata_finish(metadata, builder, NULL, err);
+    TRY(metadata_finish(metadata, builder, NULL, err));
+    /* DuckDB writes manifests before it commits, and does not make their folder. */
+    TRY(metadata_file_name(&file, draft_arena(target->draft), blobs, (*metadata)->location,
+                           (*metadata)->properties, NULL, err));
+    return blob_make_room(blobs, file, err);
 }
 
 struct commit_request {
@@ -75,6 +82,11 @@ static const json_t *find_item(const json_t *list, const char *key, const char *
         if (text_equal(json_text_at(json_array_get(list, i), key), word))
             return json_array_get(list, i);
     return NULL;
+}
+
+bool table_commit_creates(const json_t *request)
+{
+    return find_item(json_object_get(request, "requirements"), "type", "assert-create") != NULL;
 }
 
 static enum err apply(struct metadata_builder *builder, const struct commit_request *commit,
@@ -163,7 +175,7 @@ enum err table_commit(const struct table_target *target, const json_t *request, 
 
     TRY(read_commit(&commit, request, err));
     TRY(content_get(&table, target->draft, target->name, err));
-    if (table.type != CONTENT_TABLE && find_item(commit.requirements, "type", "assert-create"))
+    if (table.type != CONTENT_TABLE && table_commit_creates(request))
         return commit_new(target, &commit, err);
     if (table.type != CONTENT_TABLE)
         return catalog_find(&table, target->draft, target->name, CONTENT_TABLE, err);

@@ -15,13 +15,16 @@ struct table_target {
 
 enum err table_create(const struct table_target *target, const json_t *request, struct error *err)
     MUST_CHECK;
-/* What table_create() would make, stored nowhere. */
+/* What table_create() would make, stored nowhere. Only its metadata folder is made. */
 enum err table_stage(const struct table_metadata **metadata, const struct table_target *target,
                      const json_t *request, struct error *err) MUST_CHECK;
 /* Tests the requirements and applies the updates; with `assert-create`, to nothing. It does nothing
  * if the request's snapshots are already in place, since that is a client that lost the answer. */
 enum err table_commit(const struct table_target *target, const json_t *request, struct error *err)
     MUST_CHECK;
+
+/* Whether the commit has `assert-create`. */
+bool table_commit_creates(const json_t *request);
 
 /* A table's metadata as engines must see it: with the guards of catalog_guard(). */
 enum err table_for_engines(const struct table_metadata **metadata, struct arena *arena,

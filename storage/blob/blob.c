@@ -164,6 +164,15 @@ enum err blob_write(struct blobs *blobs, const char *location, struct slice byte
     return blob.store->kind->write(&blob, bytes, err);
 }
 
+enum err blob_make_room(struct blobs *blobs, const char *location, struct error *err)
+{
+    ARENA(scratch);
+    struct blob blob;
+
+    TRY(reach(&blob, &scratch, blobs, location, err));
+    return blob.store->kind->make_room ? blob.store->kind->make_room(&blob, err) : OK;
+}
+
 enum err blob_delete(struct blobs *blobs, const char *location, struct error *err)
 {
     ARENA(scratch);

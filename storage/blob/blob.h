@@ -48,6 +48,8 @@ enum err blob_read_range(void *bytes, struct blobs *blobs, const char *location,
 /* Creates a file under a fresh name, durably. */
 enum err blob_write(struct blobs *blobs, const char *location, struct slice bytes,
                     struct error *err) MUST_CHECK;
+/* Makes the folders that a file there would need, where the warehouse has folders at all. */
+enum err blob_make_room(struct blobs *blobs, const char *location, struct error *err) MUST_CHECK;
 /* An absent file is no error. */
 enum err blob_delete(struct blobs *blobs, const char *location, struct error *err) MUST_CHECK;
 

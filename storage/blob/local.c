@@ -245,11 +245,19 @@ static enum err list(const struct blob *folder, blob_visitor visit, void *contex
     return list_folder(&listing, path.folder, path.name, 0, err);
 }
 
+static enum err make_room(const struct blob *blob, struct error *err)
+{
+    LOCAL_PATH(path);
+
+    return local_path_open(&path, blob, FOLDERS_CREATED, err);
+}
+
 static const struct store_kind local_kind = {
     .vet = vet,
     .read = read_whole,
     .read_range = read_range,
     .write = write_new,
+    .make_room = make_room,
     .remove = remove_file,
     .stat = stat_file,
     .list = list,

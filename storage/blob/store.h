@@ -28,6 +28,8 @@ struct store_kind {
     enum err (*read_range)(void *bytes, const struct blob *blob, int64_t offset, size_t size,
                            struct error *err);
     enum err (*write)(const struct blob *blob, struct slice bytes, struct error *err);
+    /* Optional: makes the folders above the blob. */
+    enum err (*make_room)(const struct blob *blob, struct error *err);
     enum err (*remove)(const struct blob *blob, struct error *err);
     /* Leaves `info->location` alone. */
     enum err (*stat)(struct blob_info *info, const struct blob *blob, struct error *err);

@@ -98,6 +98,29 @@ def test_duckdbs_paths_and_names_that_look_like_routes(rest):
         assert rest.post(f"namespaces/db/tables/{name}", set_property("1")) != created
 
 
+def test_a_table_is_created_the_way_duckdb_does_it(rest):
+    before = rest.head()
+    staged = rest.post(
+        "namespaces/db/tables", {"name": "t", "schema": SCHEMA, "stage-create": True}
+    )
+    location = staged["metadata"]["location"]
+    assert "metadata-location" not in staged and rest.head() == before
+    assert Path(location.removeprefix("file:"), "metadata").is_dir()
+
+    updates = [
+        {"action": "add-schema", "schema": SCHEMA},
+        {"action": "add-spec", "spec": {"fields": []}},
+        {"action": "set-default-spec", "spec-id": 0},
+        {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+        {"action": "set-default-sort-order", "sort-order-id": 0},
+        {"action": "set-location", "location": location},
+    ]
+    commit = {"requirements": [{"type": "assert-create"}], "updates": updates}
+    assert "current schema" in rest.post("namespaces/db/tables/t", commit, 400)["error"]["message"]
+    updates.append({"action": "set-current-schema", "schema-id": 0})
+    assert rest.post("namespaces/db/tables/t", commit)["metadata"]["location"] == location
+
+
 def test_pages_cover_a_listing_once(rest):
     names = ["a", "a b", "b", "c", "é"]
     for name in names:

@@ -81,6 +81,8 @@ enum err iceberg_commit(struct request *request, struct error *err)
 
     TRY(request_json(&edit.body, request, err));
     TRY(edit_add_path(&edit, err));
+    if (table_commit_creates(edit.body))
+        edit.verb = "Create";
     return edit_submit(&edit, err);
 }
 

@@ -18,8 +18,9 @@ static enum err check_whole(const struct metadata_builder *builder, struct error
     const struct schema *schema;
 
     TRY(builder_schema(&schema, builder, "create a table", err));
-    if (builder->spec_id == NO_ID || next->sort_order_id == NO_ID)
-        return error_set(err, ERR_INVALID, "a table needs a default partition spec and sort order");
+    if (builder->schema_id == NO_ID || builder->spec_id == NO_ID || next->sort_order_id == NO_ID)
+        return error_set(err, ERR_INVALID,
+                         "a table needs a current schema, partition spec and sort order");
     if (transforms_check(current_fields(next->head, "partition-specs", "spec-id", builder->spec_id),
                          schema, err))
         return error_wrap(err, "the default partition spec");

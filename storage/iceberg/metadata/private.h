@@ -48,7 +48,7 @@ json_t *builder_array(struct metadata_builder *builder, const char *key) MUST_CH
 enum err builder_remove(struct metadata_builder *builder, const char *key, const char *id_key,
                         const json_t *id, struct error *err) MUST_CHECK;
 bool builder_added_snapshot(const struct metadata_builder *builder, int64_t id);
-/* ERR_INVALID, which names `to_do`, if no schema is current yet. */
+/* The current schema or else the last added. ERR_INVALID, which names `to_do`, if there is none. */
 enum err builder_schema(const struct schema **schema, const struct metadata_builder *builder,
                         const char *to_do, struct error *err) MUST_CHECK;
 

@@ -7,9 +7,10 @@ static const struct definition_list schema_list = {"schema", "schemas", "schema-
 enum err builder_schema(const struct schema **schema, const struct metadata_builder *builder,
                         const char *to_do, struct error *err)
 {
-    *schema = metadata_schema(&builder->next, builder->schema_id);
-    return *schema ? OK
-                   : error_set(err, ERR_INVALID, "cannot %s before a schema is current", to_do);
+    /* DuckDB adds a new table's spec before it makes its schema current. */
+    *schema = metadata_schema(&builder->next, builder->schema_id == NO_ID ? builder->added_schema_id
+                                                                          : builder->schema_id);
+    return *schema ? OK : error_set(err, ERR_INVALID, "cannot %s without a schema", to_do);
 }
 
 static enum err append_schema(struct metadata_builder *builder, struct schema schema,
