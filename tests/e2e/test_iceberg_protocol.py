@@ -136,6 +136,7 @@ def test_pages_cover_a_listing_once(rest):
     assert "pageToken" in rest.get("namespaces/db/tables", 400, pageToken="z")["error"]["message"]
 
 
+@pytest.mark.sanitized
 def test_an_etag_holds_until_the_table_changes(rest):
     rest.create("t", padding="x" * 200_000)
     loaded = rest.send("GET", "namespaces/db/tables/t")
@@ -187,6 +188,7 @@ def test_version_3_hands_out_row_ids_once(rest):
     rest.post(path, snapshot_commit(2, 1, **rows), 409)
 
 
+@pytest.mark.sanitized
 def test_a_request_with_a_key_is_applied_once(server):
     rest, path = Rest(server), "namespaces/db/tables/t"
     missing = rest.post(path, set_property("0"), 404, key="early")
@@ -221,6 +223,7 @@ def view_version(sql, dialect="spark"):
     }
 
 
+@pytest.mark.sanitized
 def test_a_view_keeps_its_latest_versions(rest):
     def replace(version, status=200):
         updates = [

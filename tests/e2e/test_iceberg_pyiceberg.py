@@ -59,6 +59,7 @@ def test_namespaces_nest_and_keep_properties(catalog):
 
 
 @pytest.mark.parametrize("version", ["1", "2"])
+@pytest.mark.sanitized
 def test_a_table_evolves_and_its_file_stands_alone(catalog, version):
     table = catalog.create_table("db.t", IDS, properties={"format-version": version})
     first = append(catalog, "db.t", id=[1, 2]).current_snapshot().snapshot_id
@@ -94,6 +95,7 @@ def test_a_staged_table_appears_only_at_its_commit(catalog):
         late.commit_transaction()
 
 
+@pytest.mark.sanitized
 def test_racing_writers_lose_no_rows(shared_server, catalog, branch):
     catalog.create_table("db.t", IDS)
 
@@ -110,6 +112,7 @@ def test_racing_writers_lose_no_rows(shared_server, catalog, branch):
     assert column(catalog, "db.t", "id") == list(range(8))
 
 
+@pytest.mark.sanitized
 def test_every_way_to_choose_a_ref(shared_server, catalog, branch):
     append(catalog, "db.t", id=[1])
     other = branch + "-other"
