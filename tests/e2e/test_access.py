@@ -80,6 +80,7 @@ def test_the_table_lists_every_route(shared_server):
     } == LEAST_ROLE
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("role", ROLES)
 def test_every_route_as(shared_server, role):
     """The requests name things that do not exist, so those that are let in change nothing."""

@@ -106,6 +106,7 @@ def test_alerts_outlast_an_outage_and_a_crash_in_order(tmp_path, receiver):
     assert "503" in server.log.read_text() and "/hook" not in server.log.read_text()
 
 
+@pytest.mark.sanitized
 def test_a_receiver_that_hangs_holds_up_nothing(tmp_path, receiver):
     with Receiver(None) as dead, serving(tmp_path, hook(dead, "dead"), hook(receiver)) as server:
         first = publish(server, "a")

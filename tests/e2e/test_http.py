@@ -32,6 +32,7 @@ def message(reply):
     return reply.json()["error"]["message"]
 
 
+@pytest.mark.sanitized
 def test_bodies_may_be_gzipped_and_chunked(small):
     body = json.dumps({"name": "packed"}).encode()
     members = [gzip.compress(body[:5]), gzip.compress(body[5:])]
@@ -39,6 +40,7 @@ def test_bodies_may_be_gzipped_and_chunked(small):
     assert reply.json()["name"] == "packed"
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize(
     ("headers", "body", "status", "words"),
     [

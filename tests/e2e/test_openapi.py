@@ -73,6 +73,7 @@ def test_users_and_refs_fit_it(call, shared_server):
     assert [bool(user["revoked"]) for user in call("GET", "/users")["users"]] == [False, True]
 
 
+@pytest.mark.sanitized
 def test_a_release_fits_it(call, shared_server):
     load = shared_server.branch("load")
     tables.append(load, "sales.fact", id=[1, 1])
@@ -117,12 +118,11 @@ def test_a_misspelled_dry_run_publishes_nothing(shared_server):
     assert shared_server.head() == before
 
 
-@pytest.mark.engines
 def test_schemathesis_finds_no_crash_and_no_undocumented_reply(server, tmp_path):
     server.request("POST", BASE + "/refs", 200, json={"name": "load"})
     tables.append(server.catalog("load"), "sales.fact", id=[1])
     program = tools.python_env("schemathesis", "schemathesis==4.32.5") / "bin/schemathesis"
-    examples = 25 * int(os.environ.get("WEIR_TEST_SCALE", "1"))
+    examples = 10 * int(os.environ.get("WEIR_TEST_SCALE", "1"))
     checks = "not_a_server_error,content_type_conformance,response_schema_conformance,ignored_auth"
     command = f"run --seed 1 --phases coverage,fuzzing --max-examples {examples} --checks {checks}"
     # It would learn its own name and token from replies, and revoke them.

@@ -97,6 +97,7 @@ class Server(User):
         self.server_env = clean_environment(self.folder.parent) | (env or {})
         self.log = self.folder.with_name(self.folder.name + ".log")
         self.client_properties = {}
+        self.listen = "127.0.0.1:0"
         self.process = self.url = None
         self.tool("init", self.folder, *init_flags)
         if config:
@@ -127,7 +128,7 @@ class Server(User):
     def start(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [BIN / "weir-server", "run", self.folder, "--listen", "127.0.0.1:0"],
+                [BIN / "weir-server", "run", self.folder, "--listen", self.listen],
                 env=self.server_env,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -72,7 +72,7 @@ enum err body_add(struct exchange *exchange, struct slice part, struct error *er
         LEAST_DRAINED_BYTES + (BUFFERED_BODIES * configured_limit(exchange)))
         return error_set(err, ERR_BUSY,
                          "other requests' bodies fill the server's room for them "
-                         "(%d times limits.body_size)",
+                         "(about %d times limits.body_size)",
                          BUFFERED_BODIES);
     buf_add(&exchange->upload, part.data, part.size);
     exchange->buffered += part.size;

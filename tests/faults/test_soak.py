@@ -1,0 +1,37 @@
+"""A steady mixed load leaves memory and descriptors flat. WEIR_TEST_SCALE=300 takes 30 minutes."""
+
+import os
+from pathlib import Path
+from statistics import median
+
+from harness.server import Server
+from harness.workload import Workload
+
+SECONDS = 6 * int(os.environ.get("WEIR_TEST_SCALE", "1"))
+SAMPLES = 60
+MIB = 1 << 20
+
+
+def sample(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    private = int(status.split("RssAnon:")[1].split()[0]) * 1024
+    return private, len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def test_memory_and_descriptors_stay_flat(tmp_path):
+    samples = []
+    # A small cache, so that it is full well before the end.
+    with (
+        Server(tmp_path / "weir", config="limits: {metadata_cache: 1MiB}") as server,
+        Workload(server, pause=min(SECONDS / 600, 0.5)) as load,
+    ):
+        while len(samples) < SAMPLES and not load.stopping.wait(SECONDS / SAMPLES):
+            samples.append(sample(server.process.pid))
+
+    thirds = [samples[start : start + SAMPLES // 3] for start in range(0, SAMPLES, SAMPLES // 3)]
+    memory = [median(private for private, _ in third) / MIB for third in thirds]
+    descriptors = [min(count for _, count in third) for third in thirds]
+    print(f"by thirds: {memory} MiB, {descriptors} descriptors; steps: {dict(load.steps)}")
+    print("samples in MiB:", *(f"{private / MIB:.1f}" for private, _ in samples))
+    assert memory[2] <= memory[1] * 1.1 + 2
+    assert descriptors[2] <= descriptors[1] + len(load.actors)
