@@ -96,20 +96,17 @@ enum err cli_flag_choice(int *index, const struct cli *cli, const char *name,
     return cli_usage_error(cli, err, "--%s takes %s, not '%s'", name, buf_text(&listed), text);
 }
 
-enum err cli_usage_error(const struct cli *cli, struct error *err, const char *format, ...)
+void cli_format_usage_error(const struct cli *cli, struct error *err, const char *format, ...)
 {
+    BUF(message);
     va_list args;
 
     va_start(args, format);
-    const char *message = arena_vprintf(cli->arena, format, args);
+    buf_vprintf(&message, format, args);
     va_end(args);
-    TRY_ALLOC(message);
-    error_format(err, ERR_INVALID, "%s", message);
-    if (cli->command)
-        error_set_hint(err, "see `weir %s --help`", cli->command->name);
-    else
-        error_set_hint(err, "see `weir --help`");
-    return ERR_INVALID;
+    error_format(err, ERR_INVALID, "%s", buf_text(&message));
+    error_format_hint(err, "see `weir%s%s --help`", cli->command ? " " : "",
+                      cli->command ? cli->command->name : "");
 }
 
 void cli_note(const char *format, ...)

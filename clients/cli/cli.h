@@ -69,7 +69,9 @@ enum err cli_flag_count(int64_t *count, const struct cli *cli, const char *name,
 enum err cli_flag_choice(int *index, const struct cli *cli, const char *name,
                          const char *const *choices, struct error *err) MUST_CHECK;
 /* ERR_INVALID, with a hint at the command's help. */
-enum err cli_usage_error(const struct cli *cli, struct error *err, const char *format, ...)
+#define cli_usage_error(cli, err, ...)                                                             \
+    (cli_format_usage_error((cli), (err), __VA_ARGS__), ERR_INVALID)
+void cli_format_usage_error(const struct cli *cli, struct error *err, const char *format, ...)
     PRINTF_LIKE(3, 4);
 /* A line on standard error, at once. */
 void cli_note(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -35,8 +35,8 @@ static enum err unknown_flag(const struct parser *parser, const char *written, c
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct flag *flag = tables[i]; flag && flag->name; flag++)
             TRY_ALLOC(VEC_PUSH(cli->arena, &names, flag->name));
-    cli_usage_error(cli, err, "`weir%s%s` has no flag %s", cli->command ? " " : "",
-                    cli->command ? cli->command->name : "", written);
+    cli_format_usage_error(cli, err, "`weir%s%s` has no flag %s", cli->command ? " " : "",
+                           cli->command ? cli->command->name : "", written);
     return suggest(err, "--", name, &names);
 }
 

@@ -288,7 +288,8 @@ def test_history_is_listed_drawn_and_explained(server):
         assert all(order.index(p) > order.index(commit["hash"]) for p in commit["parents"])
     drawn = server.weir("log", "--graph").stdout
     lanes = [
-        line[: line.index(hash[:12])].rstrip() for line, hash in zip(drawn.splitlines(), order)
+        line[: line.index(hash[:12])].rstrip()
+        for line, hash in zip(drawn.splitlines(), order, strict=True)
     ]
     assert lanes[:5] == ["●─╮", "●─┼─╮", "│ ● │", "│ │ ●", "●─┴─┴─╮"]
     assert "\x1b" not in drawn and "In detail" not in drawn

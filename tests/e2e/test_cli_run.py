@@ -41,7 +41,8 @@ def expectation(**result):
 
 
 def junit(cases):
-    return f'<?xml version="1.0"?><!-- <error/> --><testsuites><testsuite>{cases}</testsuite></testsuites>'
+    suites = f"<testsuites><testsuite>{cases}</testsuite></testsuites>"
+    return '<?xml version="1.0"?><!-- <error/> -->' + suites
 
 
 @pytest.fixture(scope="module")

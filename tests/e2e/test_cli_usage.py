@@ -120,7 +120,8 @@ def test_every_command_has_help_and_examples_that_parse(shared_server, closed_ur
     ],
 )
 def test_bash_completes_commands_flags_and_refs(shared_server, words, candidates):
-    script = 'source "$1"; COMP_WORDS=(weir "${@:2}"); COMP_CWORD=$(($# - 1)); _weir weir; echo "${COMPREPLY[@]}"'
+    script = 'source "$1"; COMP_WORDS=(weir "${@:2}"); COMP_CWORD=$(($# - 1)); '
+    script += '_weir weir; echo "${COMPREPLY[@]}"'
     command = ["bash", "-c", script, "-", ROOT / "clients/cli/shell/weir.bash", *words]
     assert subprocess.check_output(command, env=shared_server.env, text=True).split() == candidates
 

@@ -122,12 +122,14 @@ SUITE_TEST = (
         (SUITE_TEST + '{"type": "expect_column_kl_divergence_to_be_less_than"}]}', "no such check"),
         (
             SUITE_TEST
-            + '{"type": "expect_column_values_to_be_unique", "kwargs": {"column": "c", "row_condition": "x"}}]}',
+            + '{"type": "expect_column_values_to_be_unique", '
+            + '"kwargs": {"column": "c", "row_condition": "x"}}]}',
             "row_condition",
         ),
         (
             SUITE_TEST
-            + '{"type": "expect_table_row_count_to_equal", "kwargs": {"value": {"$PARAMETER": "n"}}}]}',
+            + '{"type": "expect_table_row_count_to_equal", '
+            + '"kwargs": {"value": {"$PARAMETER": "n"}}}]}',
             "plain value",
         ),
     ],

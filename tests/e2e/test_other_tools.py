@@ -19,7 +19,8 @@ EXPORT = """
 import pyarrow.csv
 from pyiceberg.catalog import load_catalog
 for name in ("orders", "customer"):
-    pyarrow.csv.write_csv(load_catalog("weir").load_table(("sales", name)).scan().to_arrow(), f"{name}.csv")
+    rows = load_catalog("weir").load_table(("sales", name)).scan().to_arrow()
+    pyarrow.csv.write_csv(rows, f"{name}.csv")
 """
 LOAD_DUCKDB = """
 import duckdb

@@ -86,7 +86,9 @@ def test_zsh_completes_a_command_and_a_branch(shared_server):
     ours, theirs = pty.openpty()
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
     env = shared_server.env | {"TERM": "xterm"}
-    with subprocess.Popen([zsh, "-fi"], env=env, cwd=shared_server.home, start_new_session=True, **streams) as shell:
+    with subprocess.Popen(
+        [zsh, "-fi"], env=env, cwd=shared_server.home, start_new_session=True, **streams
+    ) as shell:
         setup = f"fpath+={ROOT}/clients/cli/shell; autoload compinit; compinit -uD; echo re''ady\n"
         try:
             for typed, awaited in [(setup, "ready"), ("weir pi\tmai\t\n", shared_server.head())]:

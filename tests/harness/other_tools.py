@@ -34,7 +34,7 @@ sources:
           - name: status
             data_tests:
               - accepted_values: {name: bad_status, arguments: {values: [paid]}}
-              - accepted_values: {name: status, arguments: {values: [paid, "won't pay"]}}
+              - accepted_values: {name: status, arguments: {values: [paid, "not paid"]}}
 """
 
 SODA = """
@@ -92,7 +92,7 @@ def write_tables(catalog):
         "sales.orders",
         id=[1, 2, 3, 3],
         customer_id=[1, None, 2, 99],
-        status=["paid", "paid", "paid", "won't pay"],
+        status=["paid", "paid", "paid", "not paid"],
         amount=[10, 20, 30, 50],
     )
 
