@@ -19,10 +19,10 @@ from harness.server import Server
 from harness.snapshots import commit, live_files, local_path, write_deletes, write_rows
 from harness.spark import Spark
 from harness.tables import append
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.manifest import DATA_FILE_TYPE, DataFile, DataFileContent, FileFormat
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.typedef import Record
-from pyiceberg.types import DoubleType, LongType, StringType
+from pyiceberg.types import DoubleType, IntegerType, LongType, NestedField, StringType
 
 ENDLESS = "select 1 from s.t, range(1000000000000000) where hash(range) = id"
 
@@ -250,57 +250,76 @@ def test_only_the_needed_columns_come_from_s3_within_the_caches_bound(tmp_path):
             assert "the file is missing" in refusal(server, "work", "select count(*) from s.b")
 
 
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with Spark(tmp_path_factory.mktemp("spark")) as running:
+        yield running
+
+
 @pytest.mark.engines
 @pytest.mark.parametrize("version", [2, 3])
-def test_it_reads_what_spark_reads(server, tmp_path, version):
+def test_it_reads_what_spark_reads(server, spark, version):
     modes = ", ".join(f"'write.{verb}.mode'='merge-on-read'" for verb in ("delete", "update"))
     sql = (
         "select count(*), count(distinct key), sum(key), sum(s.m), count(note), min(note) from s.t"
     )
     server.branch("work")
-    with Spark(tmp_path / "spark") as spark:
-        spark.use_rest(server, "work")
-        spark.sql(
-            "create namespace s",
-            f"""create table s.t using iceberg partitioned by (side) tblproperties
-                ('format-version'='{version}', {modes})
-                as select int(id) id, id % 2 side, named_struct('n', int(id % 7)) s
-                from range(400000)""",
-            "alter table s.t rename column id to key",
-            "alter table s.t rename column s.n to m",
-            "alter table s.t alter column key type bigint",
-            "alter table s.t add column note string",
-        )
-        for change in (
-            "delete from s.t where key % 1001 = 0",
-            "delete from s.t where key < 140000 and key % 3 = 0",
-            "delete from s.t where key between 200000 and 390000",
-            "update s.t set note = 'changed', s.m = 100 where key % 5 = 0",
-            "alter table s.t drop partition field side",
-            "delete from s.t where key % 11 = 0",
-        ):
-            spark.sql(change)
-            assert query(server, "work", sql) == [list(row) for row in spark.sql(sql)], change
-        formats = spark.sql("select distinct file_format from s.t.delete_files")
-        assert formats == [("PUFFIN" if version == 3 else "PARQUET",)]
+    spark.use_rest(server, "work")
+    spark.sql(
+        "create namespace s",
+        f"""create table s.t using iceberg partitioned by (side) tblproperties
+            ('format-version'='{version}', {modes})
+            as select int(id) id, id % 2 side, named_struct('n', int(id % 7)) s
+            from range(400000)""",
+        "alter table s.t rename column id to key",
+        "alter table s.t rename column s.n to m",
+        "alter table s.t alter column key type bigint",
+        "alter table s.t add column note string",
+    )
+    for change in (
+        "delete from s.t where key % 1001 = 0",
+        "delete from s.t where key < 140000 and key % 3 = 0",
+        "delete from s.t where key between 200000 and 390000",
+        "update s.t set note = 'changed', s.m = 100 where key % 5 = 0",
+        "alter table s.t drop partition field side",
+        "delete from s.t where key % 11 = 0",
+    ):
+        spark.sql(change)
+        assert query(server, "work", sql) == [list(row) for row in spark.sql(sql)], change
+    formats = spark.sql("select distinct file_format from s.t.delete_files")
+    assert formats == [("PUFFIN" if version == 3 else "PARQUET",)]
 
-        upsert_by_equality(server.catalog("work"))
-        upserted = "select key, home.code from s.upserted order by 1"
-        assert query(server, "work", upserted) == [list(row) for row in spark.sql(upserted)]
 
-        hive = server.warehouse / "hive"
-        spark.sql(
-            f"""create table spark_catalog.default.old using parquet partitioned by (day, price)
-                location '{hive}' as select id, timestamp'2026-03-01 10:00:00' seen,
-                array(id) ids, date_add(date'2026-03-01', int(id)) day, id * 1.5 price
-                from range(3)""",
-            """create table s.old (id bigint, seen timestamp, ids array<bigint>, day date,
-               price decimal(23, 1)) using iceberg partitioned by (day, price)""",
-            "call system.add_files('s.old', 'spark_catalog.default.old')",
-            """create table s.orc using iceberg tblproperties ('write.format.default'='orc')
-               as select 1 a""",
-        )
-        assert query(server, "work", "from s.old where id = 1") == [
-            [1, "2026-03-01 10:00:00+00", "[1]", "2026-03-02", "1.5"]
-        ]
-        assert "it is ORC" in refusal(server, "work", "from s.orc")
+@pytest.mark.engines
+def test_equality_deletes_mean_what_they_do_to_spark(server, spark, monkeypatch):
+    # PyIceberg declares a manifest's equality_ids as longs, where Java and the format have ints.
+    ids = DATA_FILE_TYPE[2].field_by_name("equality_ids").field_type
+    element = NestedField(ids.element_id, "element", IntegerType(), required=True)
+    monkeypatch.setitem(vars(ids), "element_type", IntegerType())
+    monkeypatch.setitem(vars(ids), "element_field", element)
+    upsert_by_equality(server.branch("work"))
+    spark.use_rest(server, "work")
+    upserted = "select key, home.code from s.upserted order by 1"
+    assert query(server, "work", upserted) == [list(row) for row in spark.sql(upserted)]
+
+
+@pytest.mark.engines
+def test_it_reads_hives_files_and_names_orc(server, spark):
+    server.branch("work").create_namespace("s")
+    spark.use_rest(server, "work")
+    hive = server.warehouse / "hive"
+    spark.sql(
+        f"""create table spark_catalog.default.old using parquet partitioned by (day, price)
+            location '{hive}' as select id, timestamp'2026-03-01 10:00:00' seen,
+            array(id) ids, date_add(date'2026-03-01', int(id)) day, id * 1.5 price
+            from range(3)""",
+        """create table s.old (id bigint, seen timestamp, ids array<bigint>, day date,
+           price decimal(23, 1)) using iceberg partitioned by (day, price)""",
+        "call system.add_files('s.old', 'spark_catalog.default.old')",
+        """create table s.orc using iceberg tblproperties ('write.format.default'='orc')
+           as select 1 a""",
+    )
+    assert query(server, "work", "from s.old where id = 1") == [
+        [1, "2026-03-01 10:00:00+00", "[1]", "2026-03-02", "1.5"]
+    ]
+    assert "it is ORC" in refusal(server, "work", "from s.orc")
