@@ -83,6 +83,7 @@ add_subdirectory(tests/bench)
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()
 
 install(FILES README.md LICENSE TYPE DOC)

@@ -8,12 +8,16 @@ FLAGS_release := -DCMAKE_BUILD_TYPE=RelWithDebInfo -DWEIR_TESTS=OFF
 FLAGS_dev := -DCMAKE_BUILD_TYPE=Debug
 FLAGS_asan := $(FLAGS_dev) -DWEIR_SANITIZE=address,undefined
 FLAGS_tsan := $(FLAGS_dev) -DWEIR_SANITIZE=thread
+FLAGS_fuzz := $(FLAGS_dev) -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS="-O1 -D__SANITIZE_ADDRESS__ -w" \
+	-DWEIR_SANITIZE=address,undefined,fuzzer-no-link
+TARGET_fuzz := --target fuzz
+FUZZ_SECONDS ?= 600
 LAUNCHER := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 BUILD_TOOLS := $(if $(shell command -v cmake >/dev/null && command -v ninja),,build-tools)
 PYTEST := $(VENV)/bin/pytest tests -q
 IN_VENV := PATH="$(CURDIR)/$(VENV)/bin:$$PATH"
 
-.PHONY: all build install package demo check test test-engines format lint lint-changed venv build-tools clean
+.PHONY: all build install package demo check test test-engines fuzz format lint lint-changed venv build-tools clean
 .NOTPARALLEL:
 all: compile-release
 build: compile-dev
@@ -43,6 +47,9 @@ test: venv check-dev check-asan check-tsan
 test-engines: venv build
 	$(PYTEST) -m engines
 
+fuzz: compile-fuzz
+	tests/fuzz/run $(FUZZ_SECONDS)
+
 format: venv
 	@$(IN_VENV) .ci/lint --fix --changed
 
@@ -55,7 +62,7 @@ lint-changed: venv build
 compile-%: $(BUILD_TOOLS)
 	@test -f build/$*/build.ninja || { libraries=$$(.ci/libraries) && \
 		cmake -S . -B build/$* -G Ninja $(FLAGS_$*) $(LAUNCHER) -DCMAKE_PREFIX_PATH="$$libraries" >/dev/null; }
-	@cmake --build build/$* -j $(JOBS)
+	@cmake --build build/$* -j $(JOBS) $(TARGET_$*)
 
 check-%: compile-%
 	ctest --test-dir build/$* -j $(JOBS) --output-on-failure --timeout 300

@@ -201,7 +201,6 @@ enum err commit_write(struct commit *commit, struct arena *arena, struct repo *t
 {
     BUF(bytes);
     BUF(hints);
-    struct link link;
 
     if (commit->parent_count < 1 || commit->parent_count > COMMIT_MAX_PARENTS)
         return error_set(err, ERR_INTERNAL, "a commit cannot have %zu parents",
@@ -212,6 +211,13 @@ enum err commit_write(struct commit *commit, struct arena *arena, struct repo *t
     encode_hints(&hints, commit);
     struct object object = {buf_slice(&bytes), buf_slice(&hints)};
     TRY_ALLOC(!bytes.failed && !hints.failed && arena_keep(arena, &object.bytes));
+    /* While the clock is behind the parent, the same change made twice is the same commit. */
+    struct link link = {.id = oid_of(object.bytes)};
+    struct slice known;
+    TRY(kv_peek(&known, repo_kv(txn), KV_COMMITS, slice_of(&link.id, OID_SIZE), err));
+    link.position = kv_number_at_end(known);
+    if (known.data)
+        return commit_read(commit, arena, txn, &link, err);
     TRY(object_write(&link, txn, &object, err));
     struct kv_number position = kv_number(link.position);
     TRY(kv_put(repo_kv(txn), KV_COMMITS, slice_of(&link.id, OID_SIZE),

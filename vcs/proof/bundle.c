@@ -70,7 +70,7 @@ static enum err write_omissions(struct exporter *exporter, struct error *err)
 static enum err write_preamble(struct repo *txn, void *context, struct error *err)
 {
     struct exporter *exporter = context;
-    struct manifest *manifest = &exporter->preamble.manifest;
+    struct bundle_manifest *manifest = &exporter->preamble.manifest;
     struct arena *arena = exporter->history.arena;
     struct ref ref = {.head = exporter->subject.link};
     bool visible = exporter->request->staged;

@@ -26,7 +26,7 @@ static void encode_tip(struct buf *out, const struct tip *tip)
     out->failed |= bytes.failed;
 }
 
-static void manifest_encode(struct buf *out, const struct manifest *manifest,
+static void manifest_encode(struct buf *out, const struct bundle_manifest *manifest,
                             const struct signer *signer)
 {
     record_add_oid(out, FIELD_CATALOG, &manifest->catalog_id);
@@ -40,8 +40,8 @@ static void manifest_encode(struct buf *out, const struct manifest *manifest,
     seal_add(out, signer, SIGN_BUNDLE, &manifest->catalog_id);
 }
 
-static enum err decode_tip(struct manifest *manifest, struct arena *arena, struct slice bytes,
-                           struct error *err)
+static enum err decode_tip(struct bundle_manifest *manifest, struct arena *arena,
+                           struct slice bytes, struct error *err)
 {
     struct record record = record_open(bytes);
     struct tip tip = {.ref = record_get_text(&record, TIP_REF, arena)};
@@ -54,12 +54,12 @@ static enum err decode_tip(struct manifest *manifest, struct arena *arena, struc
     return OK;
 }
 
-enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
-                         struct error *err)
+enum err bundle_manifest_decode(struct bundle_manifest *manifest, struct arena *arena,
+                                struct slice bytes, struct error *err)
 {
     struct record record = record_open(bytes);
 
-    *manifest = (struct manifest){.catalog_id = record_get_oid(&record, FIELD_CATALOG)};
+    *manifest = (struct bundle_manifest){.catalog_id = record_get_oid(&record, FIELD_CATALOG)};
     manifest->ref = record_get_text(&record, FIELD_REF, arena);
     manifest->commit = record_get_oid(&record, FIELD_COMMIT);
     manifest->time_us = record_get_int(&record, FIELD_TIME);
@@ -85,7 +85,7 @@ static enum err hash_rotations(struct oid *hash, const kv_entry_list *rotations,
 static enum err note_move(struct preamble *preamble, struct arena *arena, struct slice bytes,
                           struct error *err)
 {
-    struct manifest *manifest = &preamble->manifest;
+    struct bundle_manifest *manifest = &preamble->manifest;
     struct move move;
 
     TRY(move_decode(&move, arena, bytes, err));

@@ -24,7 +24,7 @@ struct tip {
     struct oid commit; /* where it led; for a deletion, where it came from */
 };
 
-struct manifest {
+struct bundle_manifest {
     struct oid catalog_id;
     const char *ref; /* the ref that stood at `commit`; NULL if that was named some other way */
     struct oid commit;
@@ -35,12 +35,12 @@ struct manifest {
     struct sealed sealed;
 };
 
-enum err manifest_decode(struct manifest *manifest, struct arena *arena, struct slice bytes,
-                         struct error *err) MUST_CHECK;
+enum err bundle_manifest_decode(struct bundle_manifest *manifest, struct arena *arena,
+                                struct slice bytes, struct error *err) MUST_CHECK;
 
 /* The parts that a bundle starts with: the manifest, the rotations and the moves. */
 struct preamble {
-    struct manifest manifest; /* set its `ref`, `commit` and `staged` */
+    struct bundle_manifest manifest; /* set its `ref`, `commit` and `staged` */
     struct oid manifest_id;
     VEC(struct move) moves;
 };

@@ -14,7 +14,7 @@ struct verifier {
     struct arena *arena;
 
     struct record parts; /* of the bundle, as far as they have been read */
-    struct manifest manifest;
+    struct bundle_manifest manifest;
     struct oid manifest_id;
     struct map keys; /* each `struct rotation`, by the id of its key */
     VEC(struct move) moves;

@@ -118,7 +118,7 @@ static enum err check_since(struct verifier *verifier, const char *since, struct
 /* Without this, a protected ref could be shown at any signed commit. */
 static enum err check_subject(const struct verifier *verifier, struct error *err)
 {
-    const struct manifest *manifest = &verifier->manifest;
+    const struct bundle_manifest *manifest = &verifier->manifest;
     const struct move *last = NULL;
 
     VEC_EACH(move, &verifier->moves)
@@ -132,7 +132,7 @@ static enum err check_subject(const struct verifier *verifier, struct error *err
 
 static enum err describe_subject(struct verifier *verifier, struct error *err)
 {
-    const struct manifest *manifest = &verifier->manifest;
+    const struct bundle_manifest *manifest = &verifier->manifest;
     struct verification *result = verifier->result;
 
     result->catalog_id = manifest->catalog_id;

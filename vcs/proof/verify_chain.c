@@ -37,13 +37,13 @@ static enum err add_key(struct verifier *verifier, struct slice bytes, struct er
 
 enum err verify_keys(struct verifier *verifier, const struct public_key *trusted, struct error *err)
 {
-    const struct manifest *manifest = &verifier->manifest;
+    const struct bundle_manifest *manifest = &verifier->manifest;
     struct slice bytes = verifier_take(verifier, PART_MANIFEST);
     struct oid trusted_id = public_key_id(trusted);
     BUF(chain);
 
     verifier->manifest_id = oid_of(bytes);
-    TRY(manifest_decode(&verifier->manifest, verifier->arena, bytes, err));
+    TRY(bundle_manifest_decode(&verifier->manifest, verifier->arena, bytes, err));
     while ((bytes = verifier_take(verifier, PART_ROTATION)).data != NULL) {
         TRY(add_key(verifier, bytes, err));
         buf_add(&chain, bytes.data, bytes.size);
