@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/clock.h"
+#include "base/json_parse.h"
 #include "base/mem.h"
 #include "base/text.h"
 
@@ -45,13 +46,11 @@ enum err json_read(json_t **value, struct arena *arena, struct slice text, struc
         return error_set(err, ERR_LIMIT, "JSON is nested past the limit of %d levels",
                          JSON_MAX_DEPTH);
 
-    json_t *parsed = json_loadb((const char *)text.data, text.size,
-                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &why);
+    json_t *parsed = json_parse(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &why);
     if (!parsed && !mem_failed())
         return error_set(err, ERR_INVALID, "malformed JSON at line %d, column %d: %s", why.line,
                          why.column, why.text);
     *value = json_adopt(arena, parsed);
-    /* jansson's lexer drops characters when it cannot allocate. */
     TRY_ALLOC(*value && !mem_failed());
     return OK;
 }

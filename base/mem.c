@@ -1,6 +1,7 @@
 #include "base/mem.h"
 
 #include "base/fault.h"
+#include "base/json_parse.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -54,6 +55,6 @@ void mem_forget_failure(void)
  */
 __attribute__((constructor)) static void route_jansson(void)
 {
-    json_set_alloc_funcs(mem_alloc, mem_free);
+    json_set_alloc_funcs(json_parse_alloc, json_parse_free);
     json_object_seed(0);
 }

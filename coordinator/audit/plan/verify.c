@@ -39,8 +39,9 @@ static enum err list_added(file_list *added, const struct view *view, struct err
 {
     struct arena *arena = view->survey->arena;
 
-    for (const struct view_file *file = view->files; file < view->files + view->file_count;
-         file++) {
+    for (size_t at = 0; at < view->file_count; at++) {
+        const struct view_file *file = &view->files[at];
+
         if (file->change == CHANGE_ONLY_HERE)
             TRY_ALLOC(VEC_PUSH(arena, added, file->file));
         VEC_EACH(deletes, &file->deletes)
@@ -81,7 +82,9 @@ enum err view_verify(struct view *view, struct error *err)
 
     TRY(list_damaged(&damaged, view, err));
     view->damaged = damaged.count > 0;
-    for (struct view_file *file = view->files; file < view->files + view->file_count; file++) {
+    for (size_t at = 0; at < view->file_count; at++) {
+        struct view_file *file = &view->files[at];
+
         file->doubtful = !is_parquet(file->file) || file_list_find(&damaged, file->file);
         VEC_EACH(deletes, &file->deletes)
             file->doubtful |= file_list_find(&damaged, *deletes) != NULL;

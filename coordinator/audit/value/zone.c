@@ -67,13 +67,19 @@ static void skip_abbreviation(char **at)
         ++*at;
 }
 
+/* No number in a sound rule comes near the bound, which keeps a damaged one from overflowing. */
+static long read_small(const char *text, char **end)
+{
+    return strtol(text, end, 10) % 1000;
+}
+
 static long read_clock(char **at)
 {
     long sign = **at == '-' ? -1 : 1;
-    long seconds = labs(strtol(*at, at, 10)) * HOUR;
+    long seconds = labs(read_small(*at, at)) * HOUR;
 
     for (long unit = 60; unit > 0 && **at == ':'; unit /= 60)
-        seconds += strtol(*at + 1, at, 10) * unit;
+        seconds += read_small(*at + 1, at) * unit;
     return sign * seconds;
 }
 
@@ -85,7 +91,7 @@ static bool read_switch_day(struct switch_day *day, char **at)
         return false;
     ++*at;
     for (size_t i = 0; i < COUNT_OF(parts) && **at; i++)
-        *parts[i] = strtol(*at + 1, at, 10);
+        *parts[i] = read_small(*at + 1, at);
     day->seconds = 2L * HOUR;
     if (**at == '/') {
         ++*at;

@@ -61,7 +61,8 @@ static enum err append_file(const struct attempt *attempt, void *name, struct er
     struct version before;
     struct rewritten written;
 
-    TRY(blob_write(services.blobs, path, slice_text(arena_printf(arena, "%1000s", "")), failure));
+    TRY(blob_write(services.blobs, path, slice_text(arena_printf(arena, "%1000s", "PAR1")),
+                   failure));
     TRY(content_get(&table, attempt->draft, TABLE, failure));
     TRY(version_of_table(&before, arena, services.catalog, &table, failure));
     struct rewrite rewrite = {.snapshot = {2, random_id(), NO_SNAPSHOT, 1, 0},
@@ -164,10 +165,12 @@ static bool attempt(enum fault_kind kind, long survivors)
     fault_arm(kind, -1);
     mem_forget_failure();
     if (code != OK) {
-        struct commit head = main_head(&arena);
+        enum err direct = kind == FAULT_MEMORY ? ERR_MEMORY : ERR_IO;
 
+        /* A check that could not run blocks the release. */
+        assert_fails(code, !fired ? OK : code == ERR_AUDIT ? ERR_AUDIT : direct, "");
+        struct commit head = main_head(&arena);
         assert_true(oid_equal(&head.link.id, &main_before));
-        assert_fails(code, !fired ? OK : kind == FAULT_MEMORY ? ERR_MEMORY : ERR_IO, "");
         /* Nothing that the failure left in a cache, a queue or the store may spoil the next try. */
         assert_ok(publish());
     }
