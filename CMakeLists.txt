@@ -76,6 +76,20 @@ weir_layer(gate coordinator/gate weir_audit weir_auth weir_events)
 weir_layer(gc coordinator/gc weir_gate)
 weir_layer(api coordinator/api weir_gc PkgConfig::libmicrohttpd)
 weir_embed(weir_api weir_openapi_yaml coordinator/api/weir/openapi.yaml)
+
+file(GLOB web_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/clients/web clients/web/*)
+foreach(file ${web_files})
+  string(MAKE_C_IDENTIFIER web_file_${file} symbol)
+  weir_embed(weir_api ${symbol} clients/web/${file})
+  string(APPEND web_symbols "extern const struct slice ${symbol};\n")
+  string(APPEND web_table "{\"${file}\", &${symbol}}, ")
+endforeach()
+file(CONFIGURE OUTPUT embedded/web_files.c @ONLY CONTENT [[
+#include "coordinator/api/http/web.h"
+@web_symbols@const struct web_file web_files[] = {@web_table@{0}};
+]])
+target_sources(weir_api PRIVATE ${PROJECT_BINARY_DIR}/embedded/web_files.c)
+
 add_subdirectory(coordinator/server)
 add_subdirectory(clients)
 add_subdirectory(tests/bench)

@@ -14,7 +14,7 @@ ROLES = ["anyone", "reader", "writer", "reviewer", "admin"]
 # The least role of every route. A new route fails here until it is listed.
 EXPECTED = {
     "": """
-        anyone  GET /healthz, GET /readyz
+        anyone  GET /healthz, GET /readyz, GET /, GET /web/{file}
         reader  GET /metrics
     """,
     "/weir/v1": """

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "coordinator/api/http/exchange.h"
+#include "coordinator/api/http/web.h"
 #include "coordinator/events/events.h"
 #include "vcs/commit.h"
 #include "vcs/ref.h"
@@ -96,6 +97,8 @@ static enum err get_metrics(struct request *request, struct error *err)
 }
 
 static const struct route routes[] = {
+    {"GET", "/", web_get_file, ROLE_READER, ROUTE_OPEN | ROUTE_QUICK},
+    {"GET", "/web/{file}", web_get_file, ROLE_READER, ROUTE_OPEN | ROUTE_QUICK},
     {"GET", "/healthz", get_health, ROLE_READER, ROUTE_OPEN | ROUTE_QUICK},
     {"GET", "/readyz", get_readiness, ROLE_READER, ROUTE_OPEN},
     {"GET", "/metrics", get_metrics, ROLE_READER, ROUTE_QUICK},

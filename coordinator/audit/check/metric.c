@@ -181,6 +181,18 @@ static void compare(struct period_verdict *verdict, struct trial *trial,
                    formula->bounds_text);
 }
 
+/* Oldest first, for plots. */
+static json_t *history_json(const number_list *past, bool newest_first)
+{
+    json_t *values = json_array();
+
+    for (size_t i = 0; i < past->count; i++)
+        json_array_append_new(
+            values,
+            json_string(number_format(past->items[newest_first ? past->count - 1 - i : i]).text));
+    return values;
+}
+
 static enum err compare_with_history(struct period_verdict *verdict, struct trial *trial,
                                      const struct period *period, struct number measured,
                                      struct error *err)
@@ -195,9 +207,10 @@ static enum err compare_with_history(struct period_verdict *verdict, struct tria
         sum = number_add(sum, *value);
 
     struct number average = number_divide(sum, number_of((int64_t)past.count));
-    verdict->details = json_pack("{s:s*,s:I}", "historical_average",
-                                 past.count ? number_format(average).text : NULL, "history_points",
-                                 (json_int_t)past.count);
+    verdict->details =
+        json_pack("{s:s*,s:I,s:o}", "historical_average",
+                  past.count ? number_format(average).text : NULL, "history_points",
+                  (json_int_t)past.count, "history", history_json(&past, !trial->by_period));
     if ((int64_t)past.count < least && !number_is_nan(measured)) {
         verdict->rank = trial_cold_start(trial);
         verdict->message = phrase(

@@ -1,0 +1,60 @@
+// Requests to the server that served this page. The token lasts as long as the tab.
+
+export const session = {
+  /** What GET /weir/v1/server said. */
+  server: null,
+  get token() {
+    return sessionStorage.getItem("token");
+  },
+  set token(token) {
+    if (token) sessionStorage.setItem("token", token);
+    else sessionStorage.removeItem("token");
+  },
+};
+
+const ROLES = ["reader", "writer", "reviewer", "admin"];
+export const hasRole = (role) => ROLES.indexOf(session.server.role) >= ROLES.indexOf(role);
+
+// A 64-bit id in a sample row must not be rounded.
+const exact = (key, value, { source } = {}) =>
+  typeof value === "number" && source && Math.abs(value) > Number.MAX_SAFE_INTEGER ? source : value;
+
+async function request(method, path, query, body) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  const search = given.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
+  const reply = await fetch(`${path}?${search}`, {
+    method,
+    headers: { Authorization: `Bearer ${session.token}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  });
+  const answer = reply.status === 204 ? null : JSON.parse(await reply.text(), exact);
+  if (reply.ok) return answer;
+  throw Object.assign(new Error(), answer.error ?? answer, { status: reply.status });
+}
+
+export const get = (path, query = {}) => request("GET", `weir/v1/${path}`, query);
+export const send = (method, path, body) => request(method, `weir/v1/${path}`, {}, body);
+
+/** A route of Nessie's below a ref. */
+export function tree(ref, path = "", query = {}) {
+  const name = ref.includes("/") && !ref.includes("@") ? `${ref}@` : ref;
+  return request("GET", `api/v2/trees/${encodeURIComponent(name)}${path}`, query);
+}
+
+/** Gives null instead of failing with one of these statuses. */
+export const unless = (statuses, pending) =>
+  pending.catch((error) => (statuses.includes(error.status) ? null : Promise.reject(error)));
+
+/** Starts a publish, or with `dry_run` an audit, and waits for the job to end. */
+export async function runJob(release, onProgress = () => {}) {
+  let job = await request("POST", "weir/v1/jobs", { wait_ms: 300 }, { action: "publish", ...release });
+  while (!job.finished) {
+    onProgress(job.progress);
+    job = await get(`jobs/${job.id}`, { wait_ms: 1000 });
+  }
+  return job;
+}
+
+/** The written form of a name that Nessie gives by its levels. */
+export const written = ({ elements }) =>
+  elements.map((level) => (/[."]/.test(level) ? `"${level.replaceAll('"', '""')}"` : level)).join(".");

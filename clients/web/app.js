@@ -1,0 +1,72 @@
+// Signs the user in, and shows the page that the address names.
+import { get, session } from "./api.js";
+import { action, card, failure, h, quiet } from "./dom.js";
+import { forgetKey } from "./keys.js";
+import { branchesPage } from "./page_branches.js";
+import { commitPage } from "./page_commit.js";
+import { historyPage } from "./page_history.js";
+import { releasePage } from "./page_release.js";
+import { tablePage, tablesPage } from "./page_tables.js";
+
+// Each page, and the entry of the navigation that it belongs under.
+const PAGES = new Map([
+  ["", [branchesPage, "#/"]],
+  ["release", [releasePage, "#/"]],
+  ["history", [historyPage, "#/history"]],
+  ["commit", [commitPage, "#/history"]],
+  ["tables", [tablesPage, "#/tables"]],
+  ["table", [tablePage, "#/tables"]],
+]);
+const [main, nav, account] = ["main", "nav", "#account"].map((selector) => document.querySelector(selector));
+let latest = 0;
+
+function signOut() {
+  session.token = session.server = null;
+  forgetKey();
+}
+
+function signInPage() {
+  const token = h("input", { type: "password", autocomplete: "off", autofocus: true });
+  const outlet = h("div");
+  async function signIn() {
+    session.token = token.value.trim();
+    session.server = await get("server").catch((error) => {
+      signOut();
+      throw error;
+    });
+    await show();
+  }
+  const form = h("form.row.stack", h("h1", "Sign in"), h("label.quiet", "Token", token));
+  form.append(action("button.primary", "Sign in", outlet, signIn), outlet, quiet("An admin makes one with ", h("code", "weir user add"), "."));
+  return h("div.narrow", card(null, form));
+}
+
+function showFrame(section) {
+  nav.hidden = !session.server;
+  for (const entry of nav.children) entry.ariaCurrent = entry.hash === section ? "page" : null;
+  const leave = h("button.small", { onclick: () => (signOut(), show()) }, "Sign out");
+  account.replaceChildren(...(session.server ? [quiet(`${session.server.user} (${session.server.role})`), leave] : []));
+}
+
+async function show() {
+  const turn = ++latest;
+  const put = (content) => turn === latest && main.replaceChildren(h("div.stack", content));
+  const progress = (text) => put(h("p.quiet", { role: "status" }, text));
+  const [, name = "", argument] = location.hash.split("/");
+  const [page, section] = PAGES.get(name) ?? PAGES.get("");
+  try {
+    progress("Loading\u2026");
+    if (session.token) session.server ??= await get("server");
+    showFrame(section);
+    put(session.server ? await page(argument && decodeURIComponent(argument), { progress, reload: show }) : signInPage());
+  } catch (error) {
+    if (error.status === 401) return signOut(), show();
+    put(failure(error));
+  }
+  if (turn !== latest) return;
+  document.title = [main.querySelector("h1")?.textContent, "Weir"].filter(Boolean).join(" \u00b7 ");
+  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+}
+
+addEventListener("hashchange", show);
+show();

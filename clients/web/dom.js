@@ -1,0 +1,93 @@
+// Builds elements. Text only ever becomes text nodes, so nothing that users wrote can be markup.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+/** `h("div.row.line", {title: "x"}, ...children)`; the attributes may be left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return fill(element, rest[0]?.constructor === Object ? rest.shift() : {}, rest);
+}
+
+export const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const card = (title, ...rows) => h("section.card", title && h("h2", title), rows);
+export const badge = (tone, text) => h(`span.badge.${tone}`, text);
+export const quiet = (...children) => h("span.quiet", children);
+export const short = (hash) => hash.slice(0, 12);
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+export const banner = (tone, title, ...body) =>
+  h(`div.banner.${tone}`, { role: tone === "bad" ? "alert" : "status" }, h("strong", title), body);
+
+export const failure = (error) => banner("bad", error.message, error.hint && h("p", error.hint));
+
+export const link = (page, name, ...children) =>
+  h("a", { href: `#/${page}/${encodeURIComponent(name)}` }, children.length ? children : name);
+
+export const commitLink = (hash) => link("commit", hash, h("code", short(hash)));
+
+export function when(time) {
+  const options = { dateStyle: "medium", timeStyle: "short" };
+  return h("time", { datetime: time, title: time }, new Date(time).toLocaleString(undefined, options));
+}
+
+/** The API's {columns, rows}. */
+export function grid({ columns, rows }, label) {
+  const text = (value) => (typeof value === "object" && value ? JSON.stringify(value) : String(value));
+  const cell = (value) => h("td", { title: text(value) }, value === null ? quiet("NULL") : text(value));
+  const titles = h("tr", columns.map((column) => h("th", { scope: "col" }, column.name ?? column)));
+  const table = h("table", h("thead", titles), h("tbody", rows.map((row) => h("tr", row.map(cell)))));
+  return h("div.scroll", { tabindex: 0, role: "region", "aria-label": label }, table);
+}
+
+/** A button that is disabled while `work` runs, and shows in `outlet` why that failed. */
+export function action(selector, label, outlet, work, disabled = false) {
+  async function onclick(event) {
+    event.preventDefault();
+    button.disabled = true;
+    outlet.replaceChildren();
+    try {
+      await work();
+    } catch (error) {
+      outlet.replaceChildren(failure(error));
+    }
+    button.disabled = false;
+  }
+  const button = h(selector, { onclick, disabled }, label);
+  return button;
+}
+
+/** A list that grows on request. `next()` gives {rows, more}. */
+export async function paged(next, empty) {
+  const rows = h("div");
+  const outlet = h("div");
+  const footer = h("div.row", action("button.small", "Show more", outlet, grow), outlet);
+  async function grow() {
+    const page = await next();
+    rows.append(...page.rows);
+    footer.hidden = !page.more;
+    if (!rows.children.length && !page.more) rows.append(h("p.row.quiet", empty));
+  }
+  await grow();
+  return [rows, footer];
+}
+
+/** The same for an array that is already here. */
+export function pagedArray(items, render, empty, size = 25) {
+  let shown = 0;
+  return paged(async () => {
+    const rows = await Promise.all(items.slice(shown, shown + size).map(render));
+    shown += size;
+    return { rows, more: shown < items.length };
+  }, empty);
+}

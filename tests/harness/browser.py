@@ -1,0 +1,59 @@
+"""Real Chromium, driven by Playwright."""
+
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from harness import ROOT, tools
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def find_chromium():
+    """The system's, or else Debian's unpacked without root. Also gives its environment."""
+    found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if found:
+        return found, dict(os.environ)
+
+    def unpack(folder):
+        subprocess.run([ROOT / ".ci/unpack", folder, "chromium", "fonts-dejavu-core"], check=True)
+        fonts = f"<fontconfig><dir>{folder}/usr/share/fonts</dir><dir>/usr/share/fonts</dir></fontconfig>"
+        (folder / "fonts.conf").write_text(fonts)
+
+    root = tools.installed("chromium", "debian", unpack)
+    folders = {str(library.parent) for library in root.rglob("*.so*")}
+    settings = {
+        "LD_LIBRARY_PATH": ":".join(sorted(folders)),
+        "FONTCONFIG_FILE": f"{root}/fonts.conf",
+    }
+    return root / "usr/lib/chromium/chromium", os.environ | settings
+
+
+@contextmanager
+def chromium():
+    program, env = find_chromium()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE, env=env)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextmanager
+def signed_in(browser, user, **context):
+    """A page on which the user has signed in by keyboard. A script's error fails the test."""
+    with browser.new_context(**context) as tabs:
+        page, faults = tabs.new_page(), []
+        page.on("pageerror", faults.append)
+        page.on("request", lambda r: user.server.url in r.url or faults.append(r.url))
+        page.goto(user.server.url)
+        page.wait_for_selector("input:focus")
+        page.keyboard.type(user.token)
+        page.keyboard.press("Enter")
+        page.get_by_role("heading", name="Branches", exact=True).wait_for()
+        yield page
+        assert faults == []
