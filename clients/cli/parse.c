@@ -75,7 +75,7 @@ static enum err read_flag(struct parser *parser, const char *word, struct error 
     bool is_letter = word[1] != '-';
     const char *equals = strchr(word, '=');
     const char *written = arena_copy(cli->arena, word, strcspn(word, "="));
-    const char *value;
+    const char *value = NULL;
 
     TRY_ALLOC(written);
     const char *name = written + (is_letter ? 1 : 2);
