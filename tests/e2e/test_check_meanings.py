@@ -9,6 +9,8 @@ import yaml
 from harness.audits import audit, put_contract, query
 from harness.tables import append
 
+pytestmark = pytest.mark.sanitized
+
 NAN = float("nan")
 MONEY = pa.decimal128(38, 2)
 NOW = datetime.now(UTC)

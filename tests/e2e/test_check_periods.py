@@ -73,6 +73,7 @@ def test_an_adopted_table_is_judged_on_its_latest_finished_period(shop):
     assert shop.adoption[REVENUE]["threshold"] == "<= 288"
 
 
+@pytest.mark.sanitized
 def test_each_of_the_six_checks_refuses_its_own_fault(shop):
     catalog = shop.branch("bad")
     load(catalog, "shop.sales", [day(11)], hours=range(19), revenue=10_000_000, customer=None)

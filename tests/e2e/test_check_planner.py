@@ -37,6 +37,7 @@ def published(shared_server):
     return shared_server
 
 
+@pytest.mark.sanitized
 def test_an_append_reads_only_what_it_must(published):
     append(published.branch("append"), "p.t", id=[21, 22], n=[3, 3])
     results = audit(published, "append")
@@ -68,6 +69,7 @@ def test_a_parent_that_loses_a_key_has_every_child_read(published):
     assert by_name(audit(published, "orphans"), "measured", "evidence") == {"parent": ("3", "scan")}
 
 
+@pytest.mark.sanitized
 def test_rows_come_back_when_their_deletes_go(shared_server):
     table = append(shared_server.branch("hidden"), "r.t", id=[1, 1, 2], n=[0, 5, 1])
     commit(table, "delete", [deletes := write_deletes(live_files(table)[0], [1])])
@@ -204,6 +206,7 @@ def test_one_child_serves_an_audit_and_none_starts_when_statistics_decide(tmp_pa
         assert children(server, "work") == 0
 
 
+@pytest.mark.sanitized
 def test_waiting_releases_share_an_audit_and_still_meet_each_other(tmp_path):
     hold = tmp_path / "hold"
     with server_with_wrapper(tmp_path, f'while [ -e "{hold}" ]; do sleep 0.02; done') as server:
