@@ -7,8 +7,6 @@ import pytest
 from harness.sales import CONTRACT, blocking, publish_shop, set_policy, stage_order
 from harness.tables import append, column
 
-pytestmark = pytest.mark.sanitized
-
 EXTERNAL = CONTRACT + "        checks: [external: {name: qa, reads: [sales.orders]}]"
 LOAD = """
 import sys

@@ -10,8 +10,6 @@ import threading
 import pytest
 from harness import BIN, ROOT
 
-pytestmark = pytest.mark.sanitized
-
 
 @pytest.fixture
 def closed_url():

@@ -7,8 +7,6 @@ import yaml
 from harness import other_tools
 from harness.other_tools import imported_outcomes, outcome_by_name
 
-pytestmark = pytest.mark.sanitized
-
 
 @pytest.fixture(scope="module")
 def data(shared_server):
@@ -47,6 +45,21 @@ def test_how_a_file_was_saved_does_not_matter(data, encoding):
     assert (
         convert(data, shouted, "--namespace", "sales", encoding=encoding, newline="\r\n") == plain
     )
+
+
+def test_files_whose_tests_share_names_make_one_contract(data):
+    (data.home / "dbt.yml").write_text(other_tools.DBT)
+    (data.home / "soda.yml").write_text(other_tools.SODA)
+    outcomes = imported_outcomes(data, "both", "dbt.yml", "soda.yml", "--namespace", "sales")
+    assert sum(name.startswith("bad_ids") for name in outcomes) == 2
+
+
+def test_json_escapes_are_read(data):
+    values = ["é😀", "\\ud83d\\ude00"]
+    arguments = {"column": "c", "value_set": values}
+    suite = {"expectations": [{"type": "expect_column_values_to_be_in_set", "kwargs": arguments}]}
+    [check] = checks_of(convert(data, json.dumps(suite), "--table", "n.t"), "n.t")
+    assert check["accepted_values"]["values"] == values
 
 
 def test_dbt_models_packages_constraints_and_freshness(data):

@@ -1,5 +1,6 @@
 #include "clients/cli/commands.h"
 
+#include "base/text.h"
 #include "base/yaml_write.h"
 #include "clients/cli/convert/convert.h"
 #include "clients/lib/text_file.h"
@@ -9,12 +10,50 @@
 /* YAML allows a key only so many characters. */
 enum { LONGEST_KEY = 200 };
 
+/* Whether `at` is a \uXXXX escape of one half of a surrogate pair, the half that begins at `first`.
+ */
+static bool read_surrogate(unsigned *bits, const char *at, unsigned first)
+{
+    uint8_t unit[2];
+    char digits[5] = {0};
+
+    if (!text_starts_with(at, "\\u"))
+        return false;
+    memcpy(digits, at + 2, strnlen(at + 2, 4));
+    if (!text_from_hex(unit, sizeof(unit), digits))
+        return false;
+    *bits = (unsigned)(unit[0] << 8 | unit[1]) - first;
+    return *bits < 0x400;
+}
+
+/* JSON is read as YAML, which keeps line numbers and differs only in how it escapes such pairs. */
+static const char *json_as_yaml(struct arena *arena, const char *at)
+{
+    BUF(text);
+
+    for (size_t size; *at; at += size) {
+        unsigned high;
+        unsigned low;
+
+        size = at[0] == '\\' && at[1] ? 2 : 1;
+        if (read_surrogate(&high, at, 0xd800) && read_surrogate(&low, at + 6, 0xdc00)) {
+            buf_printf(&text, "\\U%08x", 0x10000 + (high << 10 | low));
+            size = 12;
+        } else {
+            buf_add(&text, at, size);
+        }
+    }
+    return buf_finish(&text, arena);
+}
+
 static enum err convert_file(struct conversion *conversion, const char *path, struct error *err)
 {
     const struct yaml *root;
     const char *text;
 
     TRY(text_file_read(&text, conversion->arena, path, YAML_MAX_BYTES, err));
+    if (text[strspn(text, " \t\r\n")] == '{')
+        TRY_ALLOC(text = json_as_yaml(conversion->arena, text));
     TRY(yaml_read(&root, conversion->arena, path, slice_text(text), err));
     if (root->kind != YAML_MAP ||
         !(convert_expectations(conversion, root) || convert_soda(conversion, root) ||

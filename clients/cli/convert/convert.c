@@ -139,6 +139,28 @@ static void append_once(json_t *array, json_t *value)
     json_array_append(array, value);
 }
 
+static json_t *options_of(json_t *check)
+{
+    return json_object_iter_value(json_object_iter(check));
+}
+
+/* Other tools let two tests of a table share a name; a contract does not. */
+static void add_check(struct arena *arena, json_t *checks, json_t *check)
+{
+    const char *name = json_text_at(options_of(check), "name");
+
+    for (size_t i = 0; name && i < json_array_size(checks); i++) {
+        json_t *earlier = json_array_get(checks, i);
+
+        if (!json_equal(earlier, check) &&
+            text_equal(json_text_at(options_of(earlier), "name"), name)) {
+            name = words_format(arena, "%s (%zu)", name, json_array_size(checks) + 1);
+            json_object_set_new(options_of(check), "name", json_text(name));
+        }
+    }
+    append_once(checks, check);
+}
+
 void test_end(struct source_test *test)
 {
     struct conversion *conversion = test->conversion;
@@ -157,8 +179,8 @@ void test_end(struct source_test *test)
     if (!json_object_get(conversion->tables, test->table))
         json_object_set_new(conversion->tables, test->table, json_array());
     for (size_t i = 0; i < json_array_size(test->checks); i++)
-        append_once(json_object_get(conversion->tables, test->table),
-                    json_array_get(test->checks, i));
+        add_check(conversion->arena, json_object_get(conversion->tables, test->table),
+                  json_array_get(test->checks, i));
     VEC_EACH(note, &test->notes)
         append_once(conversion->notes, json_adopt(conversion->arena, json_text(*note)));
 }
