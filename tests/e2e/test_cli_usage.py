@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import shlex
 import socket
 import subprocess
@@ -95,7 +96,9 @@ def test_every_command_has_help_and_examples_that_parse(shared_server, closed_ur
     for command in commands:
         name = command["name"].split()
         assert command["usage"] in shared_server.weir("help", *name).stdout
-        examples = [e for e in command["examples"].splitlines() if f"weir {name[0]}" in e]
+        # An example may name another server, which a test must not call.
+        lines = re.sub(r"\w+://[^\s'\"]+", closed_url, command["examples"]).splitlines()
+        examples = [e for e in lines if f"weir {name[0]}" in e]
         assert examples, name
         for example in examples:
             words = shlex.split(example[example.index("weir ") :].rstrip(")").split(" > ")[0])
