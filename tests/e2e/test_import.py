@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from harness.minio import Minio
-from harness.nessie_server import nessie_server
+from harness.nessie_server import NessieServer
 from harness.server import Server
 from harness.tables import append, column
 from pyiceberg.catalog.rest import RestCatalog
@@ -201,13 +201,13 @@ def test_another_catalogs_ways_are_followed(new, stranger):
 @pytest.mark.engines
 def test_a_real_nessie_on_s3_is_adopted(tmp_path):
     with Minio(tmp_path / "minio") as minio, minio.server(tmp_path / "weir") as server:
-        with nessie_server(tmp_path, minio, "s3://lake/warehouse/nessie") as url:
-            old = RestCatalog("old", uri=f"{url}/iceberg/main", **minio.client_properties)
+        with NessieServer(tmp_path, minio, "s3://lake/warehouse/nessie") as nessie:
+            old = RestCatalog("old", uri=f"{nessie.url}/iceberg/main", **minio.client_properties)
             old.create_namespace("sales")
             for name in "sales.fact", "sales.fact", "sales.eu.returns":
                 append(old, name, id=[1])
             server.branch("move")
-            result = run_import(server, "--from", f"{url}/iceberg/main")
+            result = run_import(server, "--from", f"{nessie.url}/iceberg/main")
         assert changes(result).keys() == {"sales", "sales.fact", "sales.eu", "sales.eu.returns"}
 
         server.weir("publish", "move")

@@ -1,14 +1,11 @@
 """The real Nessie server on loopback, with its warehouse in MinIO."""
 
-import contextlib
-import subprocess
-import time
-
 import requests
 
 from harness import tools
 from harness.minio import REGION, free_port
 from harness.server import clean_environment
+from harness.service import Service
 
 VERSION = "0.99.0"
 
@@ -34,29 +31,26 @@ def settings(minio, warehouse, port):
     }
 
 
-@contextlib.contextmanager
-def nessie_server(folder, minio, warehouse):
-    """Yields its URL. Its commits are kept in memory."""
-    (jar,) = tools.maven_jars(
-        "nessie", f"org.projectnessie.nessie:nessie-quarkus:{VERSION}:jar:runner"
-    )
-    java = tools.conda_env("java21", "openjdk=21") / "lib/jvm/bin/java"
-    port, log = free_port(), folder / "nessie.log"
-    url = f"http://127.0.0.1:{port}"
-    flags = [f"-D{key}={value}" for key, value in settings(minio, warehouse, port).items()]
-    command = [java, "-Xmx1g", "-XX:TieredStopAtLevel=1", *flags, "-jar", jar]
-    with log.open("w") as out:
-        process = subprocess.Popen(
-            command, cwd=folder, env=clean_environment(folder), stdout=out, stderr=out
+class NessieServer(Service):
+    """Keeps its commits in memory."""
+
+    def __init__(self, folder, minio, warehouse):
+        port = free_port()
+        self.folder, self.log = folder, folder / "nessie.log"
+        self.url = f"http://127.0.0.1:{port}"
+        self.settings = settings(minio, warehouse, port)
+
+    def start(self):
+        (jar,) = tools.maven_jars(
+            "nessie", f"org.projectnessie.nessie:nessie-quarkus:{VERSION}:jar:runner"
         )
-    try:
-        for _ in range(600):
-            assert process.poll() is None, log.read_text()
-            with contextlib.suppress(requests.ConnectionError):
-                if requests.get(f"{url}/api/v2/config", timeout=60).ok:
-                    break
-            time.sleep(0.2)
-        yield url
-    finally:
-        process.kill()
-        process.wait()
+        java = tools.conda_env("java21", "openjdk=21") / "lib/jvm/bin/java"
+        flags = [f"-D{key}={value}" for key, value in self.settings.items()]
+        command = [java, "-Xmx1g", "-XX:TieredStopAtLevel=1", *flags, "-jar", jar]
+        return self.launch(command, cwd=self.folder, env=clean_environment(self.folder))
+
+    def is_ready(self):
+        try:
+            return requests.get(f"{self.url}/api/v2/config", timeout=60).ok
+        except requests.ConnectionError:
+            return False
