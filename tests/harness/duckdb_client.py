@@ -32,7 +32,8 @@ class Duckdb:
         sign_in = sign_in or f"TOKEN '{user.token}'"
         endpoint = f"ENDPOINT '{user.server.url}/iceberg{path}'"
         self.user = user
-        self.attach = f"ATTACH '{ref}' AS lake (TYPE iceberg, {endpoint}, {sign_in}, ACCESS_DELEGATION_MODE 'none')"
+        options = f"TYPE iceberg, {endpoint}, {sign_in}, ACCESS_DELEGATION_MODE 'none'"
+        self.attach = f"ATTACH '{ref}' AS lake ({options})"
         return "lake"
 
     def sql(self, *statements):
