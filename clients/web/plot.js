@@ -1,7 +1,8 @@
 // A metric against its history and its thresholds.
 import { svg } from "./dom.js";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [560, 150, 52, 70, 12, 22];
+const WIDTH = Math.min(560, innerWidth - 50);
+const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [150, 44, 70, 12, 22];
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 
 /** The numbers in a threshold such as `>= 1 and <= 5 within 2%`. */
@@ -35,6 +36,6 @@ export function plot({ past, measured, limits, breaks, pastLabel }) {
     svg("polyline", { class: "series", points: values.map((value, index) => `${x(index)},${y(value)}`).join(" ") }),
     values.map(point),
     label(`${past.length} ${pastLabel}${isLog ? " (log scale)" : ""}`, LEFT, HEIGHT - 10, "start"),
-    label("this release", WIDTH - RIGHT, HEIGHT - 10, "end"),
+    label("now", WIDTH - RIGHT, HEIGHT - 10, "end"),
   );
 }

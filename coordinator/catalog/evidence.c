@@ -2,19 +2,27 @@
 
 #include "base/text.h"
 
-/* By the file's own name, which is unique and does not depend on how its folder is spelled. */
+/* By TABLE/metadata/NAME, which does not depend on how the warehouse is spelled. The name alone
+ * would not do: Hadoop's tables all have a v1.metadata.json. */
 static struct oid key_of(const char *location)
 {
-    const char *slash = strrchr(location, '/');
+    const char *start = location + strlen(location);
 
-    return oid_of(slice_text(slash ? slash + 1 : location));
+    for (int slashes = 0; start > location && slashes < 3; slashes += *start == '/')
+        start--;
+    return oid_of(slice_text(start));
+}
+
+bool evidence_is_metadata(const char *location)
+{
+    return text_ends_with(location, ".json") || text_ends_with(location, ".json.gz");
 }
 
 enum err evidence_note_expired(struct kv *txn, const char *location, struct error *err)
 {
     struct oid key = key_of(location);
 
-    if (!text_ends_with(location, ".json") && !text_ends_with(location, ".json.gz"))
+    if (!evidence_is_metadata(location))
         return OK;
     return kv_put(txn, KV_REMOVED, slice_of(&key, sizeof key), slice_text(""), err);
 }

@@ -8,7 +8,8 @@ enum { BATCH = 1000, PARALLEL_DELETES = 8 };
 
 struct sweep {
     struct run *run;
-    struct arena arena; /* of the batch */
+    bool takes_metadata; /* in this pass, or else all other files */
+    struct arena arena;  /* of the batch */
     VEC(struct blob_info) batch;
 };
 
@@ -24,7 +25,8 @@ static enum err is_garbage(bool *garbage, const struct run *run, const struct bl
         return OK;
     TRY(folders_key(&folder, &scratch, run, file->location, err));
     *garbage = folder.data && !map_get(&needed->blocked, folder) &&
-               (!needed->any_blocked || map_get(&needed->homes, folder));
+               (!needed->any_blocked ||
+                (map_get(&needed->homes, folder) && !map_get(&needed->lent, folder)));
     return OK;
 }
 
@@ -68,7 +70,7 @@ static enum err delete_batch(struct sweep *sweep, struct error *err)
         TRY(kv_write(repo_kv(run->repo), note_job, sweep, err));
     TRY(parallel_for(sweep->batch.count, PARALLEL_DELETES, delete_step, sweep, err));
     arena_free(&sweep->arena);
-    *sweep = (struct sweep){.run = run};
+    *sweep = (struct sweep){.run = run, .takes_metadata = sweep->takes_metadata};
     return OK;
 }
 
@@ -79,6 +81,8 @@ static enum err visit_file(const struct blob_info *info, void *context, struct e
     bool garbage;
 
     TRY(cancel_check(sweep->run->cancel, err));
+    if (evidence_is_metadata(info->location) != sweep->takes_metadata)
+        return OK;
     tally_count(sweep->run->tally, &sweep->run->tally->files_seen, 1);
     TRY(is_garbage(&garbage, sweep->run, info, err));
     if (!garbage)
@@ -93,9 +97,9 @@ static void sweep_free(struct sweep *sweep)
     arena_free(&sweep->arena);
 }
 
-enum err files_sweep(struct run *run, struct error *err)
+static enum err sweep_warehouses(struct run *run, bool takes_metadata, struct error *err)
 {
-    CLEANUP(sweep_free) struct sweep sweep = {.run = run};
+    CLEANUP(sweep_free) struct sweep sweep = {.run = run, .takes_metadata = takes_metadata};
     struct blobs *blobs = catalog_blobs(run->catalog);
     size_t count;
     const struct warehouse *warehouses = blobs_warehouses(&count, blobs);
@@ -105,4 +109,11 @@ enum err files_sweep(struct run *run, struct error *err)
         TRY(delete_batch(&sweep, err));
     }
     return OK;
+}
+
+/* Metadata goes first, so that nobody can register an old file whose data has already gone. */
+enum err files_sweep(struct run *run, struct error *err)
+{
+    TRY(sweep_warehouses(run, true, err));
+    return sweep_warehouses(run, false, err);
 }

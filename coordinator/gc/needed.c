@@ -9,6 +9,7 @@
 #include "base/name.h"
 #include "base/text.h"
 #include "coordinator/catalog/files.h"
+#include "coordinator/catalog/home.h"
 #include "coordinator/catalog/state.h"
 #include "storage/iceberg/manifest/store.h"
 #include "vcs/key.h"
@@ -41,6 +42,18 @@ static struct slice own_name(const char *location)
     return slice_text(slash ? slash + 1 : location);
 }
 
+/* A folder that holds another table's files may hold more of them than can be read. */
+static enum err note_if_lent(struct run *run, const char *location, struct error *err)
+{
+    struct needed *needed = &run->needed;
+    struct slice folder = home_find_id(repo_catalog_id(run->repo), location);
+
+    if (folder.data && !slice_equal(folder, needed->home) && !map_get(&needed->lent, folder))
+        TRY_ALLOC(arena_keep(run->arena, &folder) &&
+                  map_put(&needed->lent, run->arena, folder, run));
+    return OK;
+}
+
 /* Writers disagree on whether a location is escaped, so both readings are kept. */
 static enum err need(struct run *run, const char *location, struct error *err)
 {
@@ -48,6 +61,7 @@ static enum err need(struct run *run, const char *location, struct error *err)
 
     if (!location)
         return OK;
+    TRY(note_if_lent(run, location, err));
     TRY(set_add(&run->needed.names, run->arena, own_name(location), err));
     if (!strchr(location, '%') || !text_from_percent(&unescaped, slice_text(location), false))
         return OK;
@@ -173,7 +187,7 @@ static enum err block(struct run *run, const struct content *table, const char *
 {
     bool own;
 
-    if (cause->code == ERR_MEMORY)
+    if (cause->code == ERR_MEMORY || cause->code == ERR_UNREACHABLE || cause->code == ERR_BUSY)
         return error_move(err, cause);
     TRY(note_folder(&own, &run->needed.blocked, run, table->location, err));
     TRY(note_folder(&own, &run->needed.blocked, run, location, err));
@@ -195,6 +209,8 @@ static enum err need_value(const struct tree_entry *entry, void *context, struct
     if (key_kind(entry->key) != KEY_CONTENT)
         return OK;
     TRY(content_decode(&content, &scratch, entry->value, err));
+    run->needed.home =
+        home_find_id(repo_catalog_id(run->repo), content.location ? content.location : "");
     TRY(need(run, content.location, err));
     if (content.type != CONTENT_TABLE)
         return OK;

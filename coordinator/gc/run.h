@@ -30,6 +30,8 @@ struct needed {
     struct map read;    /* hashes of the manifest lists and manifests that were followed */
     struct map homes;   /* keys (folders.c) of retained tables */
     struct map blocked; /* and of those with something unreadable */
+    struct map lent;    /* and of those that hold files of other tables */
+    struct slice home;  /* of the table that is being read */
     bool any_blocked;
     size_t commits_done; /* of `retained` */
 };

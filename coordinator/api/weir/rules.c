@@ -92,9 +92,10 @@ enum err weir_put_contracts(struct request *request, struct error *err)
     struct verdict verdict;
 
     TRY(read_upload(&job.upload, request, err));
-    TRY(input_commit(&verdict, request, job.upload.branch,
-                     arena_printf(request->arena, "Apply the contracts of %s", job.upload.file),
-                     propose_contracts, &job, err));
+    TRY(input_commit(
+        &verdict, request, job.upload.branch,
+        arena_printf(request->arena, "Apply the contracts of %s", basename(job.upload.file)),
+        propose_contracts, &job, err));
 
     json_t *answer = output_commit(&verdict);
     json_object_set_new(answer, "tables", output_tables(request->arena, &job.tables));
@@ -148,7 +149,7 @@ enum err weir_put_policy(struct request *request, struct error *err)
     TRY(read_upload(&upload, request, err));
     TRY(policy_parse(&value, request->arena, upload.file, slice_text(upload.yaml), err));
     TRY(input_commit(&verdict, request, upload.branch,
-                     arena_printf(request->arena, "Apply the policy of %s", upload.file),
+                     arena_printf(request->arena, "Apply the policy of %s", basename(upload.file)),
                      propose_policy, &value, err));
     return reply_json(request, 200, output_commit(&verdict), err);
 }
