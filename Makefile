@@ -17,7 +17,7 @@ BUILD_TOOLS := $(if $(shell command -v cmake >/dev/null && command -v ninja),,bu
 PYTEST := $(VENV)/bin/pytest tests -q
 IN_VENV := PATH="$(CURDIR)/$(VENV)/bin:$$PATH"
 
-.PHONY: all build install package demo check test test-engines fuzz format lint lint-changed venv build-tools clean
+.PHONY: all build install package demo check test test-engines bench fuzz format lint lint-changed venv build-tools clean
 .NOTPARALLEL:
 all: compile-release
 build: compile-dev
@@ -46,6 +46,11 @@ test: venv check-dev check-asan check-tsan
 
 test-engines: venv build
 	$(PYTEST) -m engines
+
+bench: venv compile-release
+	cmake --build build/release --target load
+	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.versus_nessie \
+		--plot ../build/bench.svg $(BENCH_FLAGS)
 
 fuzz: compile-fuzz
 	tests/fuzz/run $(FUZZ_SECONDS)

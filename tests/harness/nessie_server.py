@@ -1,5 +1,7 @@
 """The real Nessie server on loopback, with its warehouse in MinIO."""
 
+import time
+
 import requests
 
 from harness import tools
@@ -32,7 +34,9 @@ def settings(minio, warehouse, port):
 
 
 class NessieServer(Service):
-    """Keeps its commits in memory."""
+    """Small, and with its commits in memory, unless `java_flags` and `settings` are changed."""
+
+    java_flags = ("-Xmx1g", "-XX:TieredStopAtLevel=1")
 
     def __init__(self, folder, minio, warehouse):
         port = free_port()
@@ -46,7 +50,8 @@ class NessieServer(Service):
         )
         java = tools.conda_env("java21", "openjdk=21") / "lib/jvm/bin/java"
         flags = [f"-D{key}={value}" for key, value in self.settings.items()]
-        command = [java, "-Xmx1g", "-XX:TieredStopAtLevel=1", *flags, "-jar", jar]
+        command = [java, *self.java_flags, *flags, "-jar", jar]
+        self.launched_at = time.perf_counter()
         return self.launch(command, cwd=self.folder, env=clean_environment(self.folder))
 
     def is_ready(self):
