@@ -6,25 +6,17 @@ import pytest
 from harness.minio import Minio
 from harness.server import Server
 from harness.spark import Spark, SparkError
-from harness.tables import append
+from harness.tables import ORDERS_CONTRACT, append
 
 engines = pytest.mark.engines
 
-CONTRACT = """
-tables:
-  sales.customer:
-    columns:
-      - name: id
-        checks: [not_null, unique]
-  sales.orders:
-    columns:
-      - name: {customer}
-        checks:
-          - not_null
-          - relationships: {{to: sales.customer, field: id}}
+CONTRACT = (
+    ORDERS_CONTRACT
+    + """\
     checks:
       - max(total) < 1000
 """
+)
 # Deleting a row then takes a delete file, where a file of its own would just be dropped.
 AS_ONE_FILE = "SELECT /*+ COALESCE(1) */ * FROM"
 MERGE_ON_READ = ", ".join(

@@ -2,22 +2,8 @@
 
 import pytest
 from harness.duckdb_client import Duckdb, DuckdbError
-from harness.tables import append, column
+from harness.tables import ORDERS_CONTRACT, append, column
 from harness.trino import Trino, TrinoError
-
-CONTRACT = """
-tables:
-  sales.customer:
-    columns:
-      - name: id
-        checks: [not_null, unique]
-  sales.orders:
-    columns:
-      - name: {customer}
-        checks:
-          - not_null
-          - relationships: {{to: sales.customer, field: id}}
-"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +35,7 @@ def first_release(engine, server):
         "CREATE TABLE {sales}.orders (id bigint, customer_id integer)",
         "INSERT INTO {sales}.orders VALUES (1, 7), (2, 8), (3, 9)",
     )
-    server.apply("contract", CONTRACT.format(customer="customer_id"), "etl/load")
+    server.apply("contract", ORDERS_CONTRACT.format(customer="customer_id"), "etl/load")
     assert server.catalog().list_namespaces() == []
     server.weir("publish", "etl/load")
 
@@ -70,7 +56,7 @@ def test_a_bad_release_is_refused_and_its_repair_published(request, server, name
     )
     summary = server.catalog("change").load_table("sales.customer").current_snapshot().summary
     assert summary["added-position-deletes"] == "1"
-    server.apply("contract", CONTRACT.format(customer="buyer"), "change")
+    server.apply("contract", ORDERS_CONTRACT.format(customer="buyer"), "change")
     checks = server.json("publish", "change", status=3)["audit"]["checks"]
     assert [check["kind"] for check in checks if check["blocks"]] == ["relationships"]
     assert server.head() == released

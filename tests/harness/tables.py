@@ -2,6 +2,21 @@
 
 import pyarrow as pa
 
+# Format it with the name of the column that holds the customer.
+ORDERS_CONTRACT = """
+tables:
+  sales.customer:
+    columns:
+      - name: id
+        checks: [not_null, unique]
+  sales.orders:
+    columns:
+      - name: {customer}
+        checks:
+          - not_null
+          - relationships: {{to: sales.customer, field: id}}
+"""
+
 
 def append(catalog, name, **columns):
     """Appends rows, given by column, creating the table and its namespace if need be."""
