@@ -33,6 +33,7 @@ package: venv compile-release
 	cmake build/release >/dev/null -DWEIR_DUCKDB="$(CURDIR)/build/duckdb/duckdb_cli/duckdb" \
 		-DWEIR_DUCKDB_LICENSE="$$(ls "$(CURDIR)"/build/duckdb/duckdb-*/licenses/LICENSE | tail -1)"
 	cpack --config build/release/CPackConfig.cmake -B build/packages
+	$(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir build/packages ./clients/python
 
 demo: venv compile-release
 	@PATH="$(CURDIR)/build/release/bin:$(CURDIR)/$(VENV)/bin:$$PATH" python docs/examples/demo.py build/demo

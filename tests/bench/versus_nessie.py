@@ -63,7 +63,8 @@ def measure_nessie(folder, minio, options):
 def print_tables(figures):
     peer = figures[NESSIE]
     print(
-        "\n| Workload | Server | A second | Ratio | Median ms | p99 ms | Failed | CPU µs: server, generator |"
+        "\n| Workload | Server | A second | Ratio | Median ms | p99 ms | Failed "
+        "| CPU µs: server, generator |"
     )
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for workload in CLIENTS:

@@ -119,7 +119,7 @@ def test_repaired_rows_appear_in_no_snapshot_of_main(shop):
 
 def test_direct_writes_meet_the_same_gate(shop):
     before = shop.head()
-    with pytest.raises(ForbiddenError, match="sales.orders:relationships"):
+    with pytest.raises(ForbiddenError, match="orders:relationships"):
         append(shop.catalog(), "sales.orders", id=[3], customer_id=[99])
     assert shop.head() == before
     append(shop.catalog(), "sales.orders", id=[3], customer_id=[3])

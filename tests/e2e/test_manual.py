@@ -1,7 +1,7 @@
 """Runs the manual's examples: each page's marked blocks in order, against a fresh server.
 
-A block is marked after its language: `sh test`, `python test`, or `yaml file=NAME` to save it. Shell
-blocks share one shell, so variables carry over.
+A block is marked after its language: `sh test`, `python test`, or `yaml file=NAME` to save it.
+Shell blocks share one shell, so variables carry over.
 """
 
 import os

@@ -180,67 +180,128 @@ TREE = "/api/v2/trees/{ref...}"
 ORDERS_KEY = {"elements": ["sales", "orders"]}
 TO_BAD = lambda w: {"type": "BRANCH", "name": "bad", "hash": w.bad}  # noqa: E731
 
-# fmt: off
 ATTEMPTS = {
     "POST /iceberg/{base...}/namespaces": [
-        iceberg("POST", "namespaces", NOT_LISTED, lambda w: {"namespace": ["locked", "new"]})],
+        iceberg("POST", "namespaces", NOT_LISTED, lambda w: {"namespace": ["locked", "new"]})
+    ],
     f"POST {NAMESPACE}/properties": [
-        iceberg("POST", "namespaces/locked/properties", NOT_LISTED, lambda w: {"updates": {"a": "b"}})],
+        iceberg(
+            "POST", "namespaces/locked/properties", NOT_LISTED, lambda w: {"updates": {"a": "b"}}
+        )
+    ],
     f"DELETE {NAMESPACE}": [iceberg("DELETE", "namespaces/locked%1Fempty", NOT_LISTED)],
     f"POST {NAMESPACE}/tables": [
-        iceberg("POST", "namespaces/locked/tables", NOT_LISTED, lambda w: {"name": "t", "schema": SCHEMA})],
+        iceberg(
+            "POST",
+            "namespaces/locked/tables",
+            NOT_LISTED,
+            lambda w: {"name": "t", "schema": SCHEMA},
+        )
+    ],
     f"POST {NAMESPACE}/tables/{{table}}": [
-        iceberg("POST", "namespaces/sales/tables/orders", ORPHANS, add_bad_snapshot)],
+        iceberg("POST", "namespaces/sales/tables/orders", ORPHANS, add_bad_snapshot)
+    ],
     f"DELETE {NAMESPACE}/tables/{{table}}": [
-        iceberg("DELETE", "namespaces/sales/tables/orders", NO_TABLE)],
+        iceberg("DELETE", "namespaces/sales/tables/orders", NO_TABLE)
+    ],
     f"POST {NAMESPACE}/register": [
-        iceberg("POST", "namespaces/sales/register", ORPHANS,
-                lambda w: {"name": "orders", "metadata-location": w.bad_file, "overwrite": True})],
+        iceberg(
+            "POST",
+            "namespaces/sales/register",
+            ORPHANS,
+            lambda w: {"name": "orders", "metadata-location": w.bad_file, "overwrite": True},
+        )
+    ],
     "POST /iceberg/{base...}/tables/rename": [
-        iceberg("POST", "tables/rename", NO_TABLE,
-                lambda w: {"source": name("sales", "orders"), "destination": name("sales", "old")})],
+        iceberg(
+            "POST",
+            "tables/rename",
+            NO_TABLE,
+            lambda w: {"source": name("sales", "orders"), "destination": name("sales", "old")},
+        )
+    ],
     "POST /iceberg/{base...}/transactions/commit": [
-        iceberg("POST", "transactions/commit", ORPHANS,
-                lambda w: {"table-changes": [add_bad_snapshot(w) | {"identifier": name("sales", "orders")}]})],
+        iceberg(
+            "POST",
+            "transactions/commit",
+            ORPHANS,
+            lambda w: {
+                "table-changes": [add_bad_snapshot(w) | {"identifier": name("sales", "orders")}]
+            },
+        )
+    ],
     f"POST {NAMESPACE}/views": [
-        iceberg("POST", "namespaces/locked/views", NOT_LISTED, lambda w: view("new"))],
+        iceberg("POST", "namespaces/locked/views", NOT_LISTED, lambda w: view("new"))
+    ],
     f"POST {NAMESPACE}/views/{{view}}": [
-        iceberg("POST", "namespaces/locked/views/v", NOT_LISTED, lambda w: SET_PROPERTY)],
-    f"DELETE {NAMESPACE}/views/{{view}}": [iceberg("DELETE", "namespaces/locked/views/v", NOT_LISTED)],
+        iceberg("POST", "namespaces/locked/views/v", NOT_LISTED, lambda w: SET_PROPERTY)
+    ],
+    f"DELETE {NAMESPACE}/views/{{view}}": [
+        iceberg("DELETE", "namespaces/locked/views/v", NOT_LISTED)
+    ],
     f"POST {NAMESPACE}/register-view": [
-        iceberg("POST", "namespaces/locked/register-view", NOT_LISTED,
-                lambda w: {"name": "new", "metadata-location": w.view_file})],
+        iceberg(
+            "POST",
+            "namespaces/locked/register-view",
+            NOT_LISTED,
+            lambda w: {"name": "new", "metadata-location": w.view_file},
+        )
+    ],
     "POST /iceberg/{base...}/views/rename": [
-        iceberg("POST", "views/rename", NOT_LISTED,
-                lambda w: {"source": name("locked", "v"), "destination": name("sales", "v")})],
-
+        iceberg(
+            "POST",
+            "views/rename",
+            NOT_LISTED,
+            lambda w: {"source": name("locked", "v"), "destination": name("sales", "v")},
+        )
+    ],
     "POST /api/v2/trees": [
         nessie("POST", f"trees?name=release/2&type={kind}", "published commit", TO_BAD)
-        for kind in ("BRANCH", "TAG")],
+        for kind in ("BRANCH", "TAG")
+    ],
     f"PUT {TREE}": [nessie("PUT", "trees/main@{w.main}?type=BRANCH", "is protected", TO_BAD)],
     f"DELETE {TREE}": [
         nessie("DELETE", "trees/main@{w.main}?type=BRANCH", "cannot be deleted"),
-        cli(6, "only an owner", "branch", "delete", "release/1")],
+        cli(6, "only an owner", "branch", "delete", "release/1"),
+    ],
     f"POST {TREE}/history/commit": [
-        nessie("POST", "trees/main@{w.main}/history/commit", ORPHANS,
-               lambda w: nessie_commit({"type": "PUT", "key": ORDERS_KEY, "content": w.bad_content})),
-        nessie("POST", "trees/main@{w.main}/history/commit", NO_TABLE,
-               lambda w: nessie_commit({"type": "DELETE", "key": ORDERS_KEY}))],
+        nessie(
+            "POST",
+            "trees/main@{w.main}/history/commit",
+            ORPHANS,
+            lambda w: nessie_commit({"type": "PUT", "key": ORDERS_KEY, "content": w.bad_content}),
+        ),
+        nessie(
+            "POST",
+            "trees/main@{w.main}/history/commit",
+            NO_TABLE,
+            lambda w: nessie_commit({"type": "DELETE", "key": ORDERS_KEY}),
+        ),
+    ],
     f"POST {TREE}/history/merge": [
         nessie("POST", "trees/main@{w.main}/history/merge", ORPHANS, body)
-        for body in (nessie_merge(), nessie_merge(defaultKeyMergeMode="FORCE"), resolve_to_bad)],
+        for body in (nessie_merge(), nessie_merge(defaultKeyMergeMode="FORCE"), resolve_to_bad)
+    ],
     f"POST {TREE}/history/transplant": [
-        nessie("POST", "trees/main@{w.main}/history/transplant", ORPHANS,
-               lambda w: {"fromRefName": "bad", "hashesToTransplant": [w.bad]})],
-
-    "POST /weir/v1/refs": [cli(6, "published commit", "branch", "create", "release/2", "--from", "bad")],
+        nessie(
+            "POST",
+            "trees/main@{w.main}/history/transplant",
+            ORPHANS,
+            lambda w: {"fromRefName": "bad", "hashesToTransplant": [w.bad]},
+        )
+    ],
+    "POST /weir/v1/refs": [
+        cli(6, "published commit", "branch", "create", "release/2", "--from", "bad")
+    ],
     "POST /weir/v1/refs/attempt": [attempt_on_protected_name],
     "POST /weir/v1/refs/restore": [restored_head],
     "PUT /weir/v1/contracts": [
         apply("contract", CONTRACT.replace("- not_null", ""), 6, "removes or alters"),
-        apply("contract", CONTRACT + "        checks: [row_count > 99]", 3, "row_count > 99")],
+        apply("contract", CONTRACT + "        checks: [row_count > 99]", 3, "row_count > 99"),
+    ],
     "DELETE /weir/v1/contracts": [
-        cli(6, "removes or alters", "contract", "remove", "sales.orders", "--branch", "main")],
+        cli(6, "removes or alters", "contract", "remove", "sales.orders", "--branch", "main")
+    ],
     "PUT /weir/v1/policy": [apply("policy", "protect: main\nowners: etl", 6, "changes the policy")],
     "POST /weir/v1/jobs": [
         job(ORPHANS, "bad"),
@@ -249,15 +310,17 @@ ATTEMPTS = {
         job(ORPHANS, "bad", action="merge", take={"sales.orders": "source"}),
         job(ORPHANS, "bad", action="cherry-pick"),
         job(ORPHANS, "{w.customer_8}", action="revert"),
-        job(ORPHANS, "{w.customer_8}~1", action="restore", tables=["sales.customer"])],
-    "POST /weir/v1/swap": [cli(3, ORPHANS, "swap", "sales.staging", "sales.orders", "--branch", "main")],
+        job(ORPHANS, "{w.customer_8}~1", action="restore", tables=["sales.customer"]),
+    ],
+    "POST /weir/v1/swap": [
+        cli(3, ORPHANS, "swap", "sales.staging", "sales.orders", "--branch", "main")
+    ],
     "POST /weir/v1/review/open": [automatic_review],
     "POST /weir/v1/review/approve": [approval],
     "POST /weir/v1/review/waive": [forged_waiver],
     "POST /weir/v1/gc": [cli(6, "only an owner", "gc", "--apply")],
     "PUT /weir/v1/keys": [others_key],
 }
-# fmt: on
 
 MOVE_NO_REF = {
     f"POST {NAMESPACE}/tables/{{table}}/metrics",

@@ -76,7 +76,8 @@ RUN_DAGSTER = """
 import json, sys, dagster_job
 job = dagster_job.defs.resolve_job_def("release_shop")
 result = job.execute_in_process(partition_key=sys.argv[1], raise_on_error=False)
-checks = {f"{e.asset_key.path[-1]}:{e.check_name}": e.passed for e in result.get_asset_check_evaluations()}
+evaluations = result.get_asset_check_evaluations()
+checks = {f"{e.asset_key.path[-1]}:{e.check_name}": e.passed for e in evaluations}
 print(json.dumps([result.success, len(result.get_asset_materialization_events()), checks]))
 """
 

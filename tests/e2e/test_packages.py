@@ -10,6 +10,7 @@ import pytest
 from harness import BIN, ROOT
 from harness.tools import conda_env
 
+PACKAGE_SOURCE = str(ROOT / "clients/python/src")
 # Only the installed programs are on PATH. PyIceberg stands for the user's own job.
 MAIN_JOB = """
     weir-server init catalog
@@ -21,7 +22,15 @@ MAIN_JOB = """
     release=(weir run --branch march --contract "$EXAMPLES/orders.yaml" --)
     "${release[@]}" "$PYTHON" "$EXAMPLES/load_orders.py" march || echo "refused with $?"
     "${release[@]}" "$PYTHON" "$EXAMPLES/load_orders.py" march --repaired
+    "$PYTHON" -c "$PYTHON_RELEASE"
     weir verify --trust catalog/signing.pub
+"""
+PYTHON_RELEASE = """
+import pyarrow as pa, weir
+with weir.release("april") as release:
+    orders = release.catalog().load_table("shop.orders")
+    orders.append(pa.table({"id": [10], "customer_id": [1], "revenue": [5]}))
+print("From Python:", release.report.summary)
 """
 
 
@@ -36,9 +45,18 @@ def run_main_job(prefix, folder, **variables):
         "PATH": str(prefix / "bin"),
         "EXAMPLES": str(prefix / "share/doc/weir/docs/examples"),
         "PYTHON": sys.executable,
+        "PYTHON_RELEASE": PYTHON_RELEASE,
     }
     said = run("/bin/bash", "-ec", MAIN_JOB, cwd=folder, env=env | variables, timeout=300).stdout
     assert "refused with 3" in said and "Published march to main" in said
+    assert "From Python: Published" in said
+
+
+def python_with(requirement, folder):
+    """A new environment that holds nothing else."""
+    run(sys.executable, "-m", "venv", folder / "venv")
+    run(folder / "venv/bin/pip", "install", "--quiet", requirement)
+    return str(folder / "venv/bin/python")
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +72,15 @@ def test_the_debian_package(packages, tmp_path):
     assert all(name in depends for name in ("liblmdb", "libcurl", "libmicrohttpd", "tzdata"))
     run("dpkg-deb", "--extract", package, tmp_path)
     assert "Permission" in (tmp_path / "usr/share/doc/weir/LICENSE.duckdb").read_text()
-    run_main_job(tmp_path / "usr", tmp_path)
+    [wheel] = packages.glob("weir_catalog-*.whl")
+    run_main_job(tmp_path / "usr", tmp_path, PYTHON=python_with(wheel, tmp_path))
 
 
 @pytest.mark.engines
 def test_the_tarball(packages, tmp_path):
     [package] = packages.glob("weir-*.tar.gz")
     run("tar", "--extract", "--file", package, "--strip-components=1", "--directory", tmp_path)
-    run_main_job(tmp_path, tmp_path)
+    run_main_job(tmp_path, tmp_path, PYTHONPATH=PACKAGE_SOURCE)
 
 
 @pytest.mark.engines
@@ -69,12 +88,17 @@ def test_a_build_from_a_git_url(tmp_path):
     run("git", "clone", "--depth=1", ROOT.as_uri(), tmp_path / "source")
     run("make", "-C", tmp_path / "source", "install", f"PREFIX={tmp_path}/prefix")
     run("rm", "-rf", tmp_path / "source")
-    run_main_job(tmp_path / "prefix", tmp_path, WEIR_DUCKDB=f"{sys.prefix}/bin/duckdb")
+    python = python_with(f"git+{ROOT.as_uri()}#subdirectory=clients/python", tmp_path)
+    run_main_job(
+        tmp_path / "prefix", tmp_path, PYTHON=python, WEIR_DUCKDB=f"{sys.prefix}/bin/duckdb"
+    )
 
 
 def test_an_installed_tree_runs_the_main_job_and_has_its_man_pages(tmp_path, shared_server):
     run("cmake", "--install", BIN.parent, "--prefix", tmp_path)
-    run_main_job(tmp_path, tmp_path, WEIR_DUCKDB=f"{sys.prefix}/bin/duckdb")
+    run_main_job(
+        tmp_path, tmp_path, PYTHONPATH=PACKAGE_SOURCE, WEIR_DUCKDB=f"{sys.prefix}/bin/duckdb"
+    )
     page = (tmp_path / "share/man/man1/weir.1").read_text().replace("\\-", "-")
     assert all(command["usage"] in page for command in shared_server.json("--help")["commands"])
     assert "\\-\\-listen" in (tmp_path / "share/man/man8/weir-server.8").read_text()

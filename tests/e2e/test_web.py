@@ -169,7 +169,10 @@ def test_long_lists_are_paged_and_a_reader_sees_what_is_published(browser, serve
         expect(page.locator(".commit")).to_have_count(31)
         expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
-        script = "async n => [...(await import('./web/blake2b.js')).blake2b256(new Uint8Array(n).fill(7))]"
+        script = """async size => {
+            const { blake2b256 } = await import('./web/blake2b.js');
+            return [...blake2b256(new Uint8Array(size).fill(7))];
+        }"""
         for size in (0, 1, 127, 128, 129, 256, 1000):
             assert (
                 bytes(page.evaluate(script, size))

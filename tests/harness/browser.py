@@ -20,8 +20,8 @@ def find_chromium():
 
     def unpack(folder):
         subprocess.run([ROOT / ".ci/unpack", folder, "chromium", "fonts-dejavu-core"], check=True)
-        fonts = f"<fontconfig><dir>{folder}/usr/share/fonts</dir><dir>/usr/share/fonts</dir></fontconfig>"
-        (folder / "fonts.conf").write_text(fonts)
+        fonts = f"<dir>{folder}/usr/share/fonts</dir><dir>/usr/share/fonts</dir>"
+        (folder / "fonts.conf").write_text(f"<fontconfig>{fonts}</fontconfig>")
 
     root = tools.installed("chromium", "debian", unpack)
     folders = {str(library.parent) for library in root.rglob("*.so*")}

@@ -51,7 +51,8 @@ class Unreachable(WeirError):
 
 
 _CODES: dict[type[WeirError], str] = {
-    InvalidInput: "invalid unsupported limit not_found no_ref no_namespace no_table no_view no_file",
+    InvalidInput: "invalid unsupported limit not_found no_ref no_namespace no_table no_view "
+    "no_file",
     AuditFailed: "audit_failed",
     Conflict: "conflict exists ref_exists not_empty",
     ApprovalNeeded: "approval_needed",

@@ -75,7 +75,7 @@ class Review:
         )
 
     def approve(self, remark: str | None = None) -> "Review":
-        """Signs the change that was read. If the branch has been written since, it is a Conflict."""
+        """Signs the change that was read. A Conflict if the branch has been written since."""
         from weir.signing import sign_approval
 
         self._require_open()
