@@ -160,7 +160,7 @@ class Workload:
         ]
 
     def persist(self, action, *args, after_loss=None):
-        """Repeats an action that a kill cut short. Without a kill, a lost connection is a failure."""
+        """Repeats an action that a kill cut short. Any other lost connection is a failure."""
         while True:
             assert self.serving.wait(120), "the server did not come back"
             kills = self.kills
