@@ -96,10 +96,12 @@ def test_unfinished_bodies_share_a_bounded_room(server):
         return server.request("POST", V1 + "/refs", data=" " * (1 << 20))
 
     with ExitStack() as stack:
-        for _ in range(24):
+        for _ in range(100):
             client = stack.enter_context(begin_post(server, V1 + "/refs", 1 << 20))
             client.sendall(b" " * ((1 << 20) - 1))
-        wait_until(lambda: "limits.body_size" in attempt().text)
+            if (reply := attempt()).status_code != 400:
+                break
+        assert reply.status_code == 503 and "limits.body_size" in reply.text
         server.request("GET", V1 + "/refs", 200)
     wait_until(lambda: attempt().status_code == 400)
 
