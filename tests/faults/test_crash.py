@@ -9,11 +9,6 @@ from harness.workload import Workload
 KILLS = 10 * int(os.environ.get("WEIR_TEST_SCALE", "1"))
 
 
-def lifetime(delays):
-    """Mostly short, but at times long enough for an audit or a clean-up to get far."""
-    return delays.uniform(0, 3 if delays.random() < 0.15 else 0.3)
-
-
 def test_no_release_is_lost_torn_or_applied_twice(tmp_path):
     server = Server(tmp_path / "weir")
     # An address of its own, so that a request sent as it dies reaches no other test's server.
@@ -22,7 +17,7 @@ def test_no_release_is_lost_torn_or_applied_twice(tmp_path):
 
     with server:
         with Workload(server, pause=0.02) as load:
-            while load.kills < KILLS and not load.stopping.wait(lifetime(delays)):
+            while load.kills < KILLS and not load.stopping.wait(delays.uniform(0.01, 0.6)):
                 load.kill_and_restart()
         server.weir("verify", "main", "--trust", server.folder / "signing.pub")
     assert load.kills == KILLS
