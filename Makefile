@@ -49,9 +49,10 @@ test-engines: venv build
 	$(PYTEST) -m engines
 
 bench: venv compile-release
-	cmake --build build/release --target load
+	cmake --build build/release --target load graph_scale
 	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.versus_nessie \
 		--plot ../build/bench.svg $(BENCH_FLAGS)
+	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.scaling
 
 fuzz: compile-fuzz
 	tests/fuzz/run $(FUZZ_SECONDS)
@@ -74,9 +75,7 @@ check-%: compile-%
 	ctest --test-dir build/$* -j $(JOBS) --output-on-failure --timeout 300
 
 venv:
-	@cmp -s tests/requirements.txt $(VENV)/requirements.txt || { \
-		{ test -x $(VENV)/bin/pip || python3 -m venv $(VENV); } && \
-		$(VENV)/bin/pip install --quiet -r tests/requirements.txt && cp tests/requirements.txt $(VENV); }
+	@.ci/venv $(VENV)
 
 build-tools: venv
 	@test -x $(VENV)/bin/ninja || $(VENV)/bin/pip install --quiet cmake==4.5.1 ninja==1.13.2

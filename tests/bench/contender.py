@@ -63,7 +63,7 @@ class Contender:
 
     def stored_version(self, workload, stem, client):
         if workload.startswith("table"):
-            return self.ask("GET", f"{self.tables}/{stem}{client}")["metadata"][
+            XX
                 "current-snapshot-id"
             ]
         key = f"release{client}_2" if workload == "merges" else f"single{client}_0"

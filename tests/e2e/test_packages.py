@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from harness import BIN, ROOT
-from harness.tools import conda_env
+from harness.tools import conda_env, make_env
 
 PACKAGE_SOURCE = str(ROOT / "clients/python/src")
 # Only the installed programs are on PATH. PyIceberg stands for the user's own job.
@@ -54,8 +54,7 @@ def run_main_job(prefix, folder, **variables):
 
 def python_with(requirement, folder):
     """A new environment that holds nothing else."""
-    run(sys.executable, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", "--quiet", requirement)
+    make_env(folder / "venv", requirement)
     return str(folder / "venv/bin/python")
 
 

@@ -28,14 +28,21 @@ def installed(name, pins, install):
     return folder
 
 
+def make_env(folder, *requirements):
+    """With this environment's pip, since Debian's Python may lack ensurepip."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip_install(folder, *requirements)
+
+
+def pip_install(folder, *arguments):
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+    subprocess.run([*pip, "install", "--quiet", *arguments], check=True)
+
+
 def python_env(name, *requirements):
     """A virtual environment of its own, from PyPI."""
 
-    def install(folder):
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *requirements], check=True)
-
-    return installed(name, requirements, install)
+    return installed(name, requirements, lambda folder: make_env(folder, *requirements))
 
 
 def conda_env(name, *specs):
