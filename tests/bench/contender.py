@@ -63,9 +63,8 @@ class Contender:
 
     def stored_version(self, workload, stem, client):
         if workload.startswith("table"):
-            XX
-                "current-snapshot-id"
-            ]
+            table = self.ask("GET", f"{self.tables}/{stem}{client}")["metadata"]
+            return max(table.get("current-snapshot-id") or 0, 0)
         key = f"release{client}_2" if workload == "merges" else f"single{client}_0"
         return self.ask("GET", f"/api/v2/trees/main/contents/{key}")["content"]["snapshotId"]
 
@@ -82,7 +81,7 @@ class Contender:
         )
 
         for client, acknowledged in enumerate(seen["versions"]):
-            stored = max(self.stored_version(workload, stem, client), 0)
+            stored = self.stored_version(workload, stem, client)
             assert stored == acknowledged or (seen["failures"] and stored > acknowledged)
         count = max(seen["count"], 1)
         return Result(

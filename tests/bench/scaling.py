@@ -38,7 +38,7 @@ def table_histories(folder):
         for snapshots in (10, 1000):
             stem = f"keep{snapshots}_"
             weir.create_tables(stem)
-            while min(weir.stored_version("table", stem, n) or 0 for n in range(16)) < snapshots:
+            while min(weir.stored_version("table", stem, n) for n in range(16)) < snapshots:
                 weir.run("table-commits", 2, stem, snapshots)
             commits = weir.run("table-commits", SECONDS, stem, snapshots)
             loads = weir.run("table-loads", SECONDS, stem)
@@ -127,7 +127,8 @@ def releases(folder):
             for label, costs in zip(("publish", "copy"), zip(*runs, strict=True), strict=True):
                 seconds, written, data = map(statistics.median, zip(*costs, strict=True))
                 print(
-                    f"{rows:>9,} rows, {label:7} {seconds * 1000:6.1f} ms {written:>11,} bytes, {data:,} of data"
+                    f"{rows:>9,} rows, {label:7} {seconds * 1000:6.1f} ms "
+                    f"{written:>11,} bytes, {data:,} of data"
                 )
 
 
