@@ -13,7 +13,7 @@ from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 from harness.audits import audit, publish, put_contract, summary
-from harness.histories import PREFIX, WORDS, History
+from harness.histories import PREFIX, STATISTICS, WORDS, History
 from harness.tables import append
 
 CASES = int(os.environ.get("WEIR_DIFFERENTIAL_CASES", "500"))
@@ -216,7 +216,7 @@ def verify(name, result, now, before):
         count = now.measure(oracle)
         expected = counted_outcome(name, count, now, before)
         rebound = before and any(before.fields[c] != now.fields[c] for c in columns)
-        assert summary(result) == ("warn" if rebound and not count else expected, str(count))
+        assert summary(result) == ("fail" if rebound else expected, str(count))
 
 
 def verify_release(history, default, scanned, now, before, tally):
@@ -270,6 +270,21 @@ def test_default_scan_and_oracle_agree(server):
         run_histories(server, tally["rounds"], tally)
     print(dict(tally))
     assert all(tally[word] for word in ("pass", "fail", "statistics", "incremental", "scan"))
+
+
+def test_they_agree_on_a_nan_under_every_style_of_statistics(server):
+    """A short random run may not draw these."""
+    catalog = server.branch("nans")
+    catalog.create_namespace("random")
+    histories = {s: History(random.Random(SEED), f"random.{s}") for s in STATISTICS}
+    for style, history in histories.items():
+        history.create(catalog)
+        history.append_nan(style)
+    put_contract(server, "nans", {h.name: contract_for(h, "UTC") for h in histories.values()})
+    default, scanned = audit(server, "nans"), audit(server, "nans", scan=True)
+    for history in histories.values():
+        verify_release(history, default, scanned, State(history, "UTC"), None, Counter())
+        assert summary(default[f"{history.name}:float"]) == ("fail", "1")
 
 
 def test_three_bad_rows_among_two_million(server):

@@ -1,9 +1,12 @@
 """Scopes, periods, history and baselines."""
 
+import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness.audits import audit, publish, put_contract, query, run_job, summary
 from harness.snapshots import compact
@@ -125,7 +128,72 @@ def test_an_unfinished_period_only_warns_on_coverage_and_lower_bounds(shop):
 def test_rows_without_a_time_do_not_slip_by(shop):
     catalog = shop.branch("timeless")
     append(catalog, "shop.sales", at=[None], revenue=[999], customer_id=[1])
-    assert outcomes(audit(shop, "timeless")) == {ROWS: "warn", HOURS: "warn", REVENUE: "warn"}
+    assert outcomes(audit(shop, "timeless")) == {ROWS: "fail", HOURS: "fail", REVENUE: "fail"}
+
+
+def test_old_rows_without_a_time_only_warn(server):
+    catalog = server.branch("first")
+    append(catalog, "old.t", at=pa.array([day(1), None], INSTANT), n=[1, 1])
+    daily = {"every": "day"}
+    checks = [{"time_coverage": daily}, {"time_coverage": daily | {"where": "n = 1"}}]
+    put_contract(server, "first", {"old.t": {"batch": DAILY, "checks": checks}})
+
+    def verdicts(results):
+        return [result["outcome"] for result in results.values()]
+
+    assert verdicts(publish(server, "first")) == ["warn", "warn"]
+    compact(server.branch("rewrite").load_table("old.t"))
+    assert verdicts(audit(server, "rewrite")) == ["warn", "warn"]
+    append(server.branch("more"), "old.t", at=[None], n=[2])
+    assert verdicts(audit(server, "more")) == ["fail", "warn"]
+
+
+def test_a_cold_start_keeps_a_fixed_bound(shared_server):
+    append(shared_server.branch("fixed"), "fixed.t", n=[5])
+    checks = [f"sum(n) between {least} and historical_average" for least in (5, 6)]
+    put_contract(shared_server, "fixed", {"fixed.t": checks})
+    results = audit(shared_server, "fixed").values()
+    assert [(r["outcome"], r["blocks"]) for r in results] == [
+        ("not_evaluated", False),
+        ("fail", True),
+    ]
+
+
+def test_no_later_row_can_mend_a_minimum(shop):
+    load(shop.branch("minimum"), "shop.sales", [TODAY + timedelta(days=2)], revenue=-1)
+    checks = [{metric: {"scope": "batch"}} for metric in ("min(revenue) >= 0", "row_count >= 99")]
+    put_contract(shop, "minimum", {"shop.sales": {"batch": DAILY, "checks": checks}})
+    latest = [r["details"]["periods"][-1] for r in audit(shop, "minimum").values()]
+    assert [summary(period) for period in latest] == [("fail", "-1"), ("warn", "24")]
+
+
+def test_a_table_rebuilt_with_other_times_is_not_its_own_history(shop):
+    catalog = shop.branch("retimed")
+    catalog.drop_table("shop.sales")
+    times = [datetime(2024, 3, 1) + timedelta(hours=hour) for hour in range(240)]
+    append(catalog, "shop.sales", at=times, revenue=[1000] * 240, customer_id=[1] * 240)
+    result = audit(shop, "retimed")[REVENUE]
+    assert result["blocks"] and "changed from timestamptz to timestamp" in result["message"]
+
+
+def test_a_new_name_mapping_has_every_period_judged(server):
+    rows = pa.table({"at": pa.array([day(1), day(2)], INSTANT), "n": [1, 1], "other": [-1, 1]})
+    catalog = server.branch("first")
+    catalog.create_namespace("mapped")
+    table = catalog.create_table("mapped.t", rows.schema)
+    path = Path(table.location().removeprefix("file://")) / "plain.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(rows, path)
+    table.add_files([f"file://{path}"])
+    check = {"accepted_range": {"column": "n", "min": 0, "scope": "batch"}}
+    put_contract(server, "first", {"mapped.t": {"batch": DAILY, "checks": [check]}})
+    publish(server, "first")
+
+    swapped = [{"field-id": i, "names": [n]} for i, n in enumerate(["at", "other", "n"], 1)]
+    with server.branch("swap").load_table("mapped.t").transaction() as change:
+        change.set_properties({"schema.name-mapping.default": json.dumps(swapped)})
+    [result] = audit(server, "swap").values()
+    assert periods(result) == {"2024-03-01": "fail", "2024-03-02": "pass"}
 
 
 def test_a_period_that_loses_its_rows_is_judged(shop):

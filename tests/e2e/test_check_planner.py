@@ -133,7 +133,29 @@ def test_a_column_that_changes_its_meaning_never_passes_silently(published):
     table.update_schema().add_column("n", LongType()).commit()
     for _ in ("judged", "reused"):
         result = audit(published, "rename")["p.t:range"]
-        assert result["outcome"] == "warn" and "another field" in result["message"]
+        assert summary(result) == ("fail", "0") and "another field" in result["message"]
+
+
+def test_only_an_owner_lets_a_name_stand_for_another_field(server):
+    writer = server.add_user("etl", "writer")
+    append(server.branch("first"), "p.t", n=[1], other=[1])
+    put_contract(server, "first", {"p.t": [CHECKS[1]]})
+    publish(server, "first")
+
+    catalog = writer.branch("aside")
+    catalog.load_table("p.t").update_schema().rename_column("n", "m").commit()
+    catalog.load_table("p.t").update_schema().add_column("n", LongType()).commit()
+    append(catalog, "p.t", m=[-1], other=[1])
+    head = server.head()
+    assert results_of(run_job(writer, "aside"))["p.t:range"]["blocks"]
+    assert run_job(writer, "aside", waive="mine").get("state") != "succeeded"
+    assert server.head() == head
+
+    rebuilt = writer.branch("rebuilt")
+    rebuilt.drop_table("p.t")
+    append(rebuilt, "p.t", other=[-1], n=[2])
+    assert summary(audit(writer, "rebuilt")["p.t:range"]) == ("pass", "0")
+    assert publish(server, "aside", waive="n starts again")["p.t:range"]["outcome"] == "waived"
 
 
 def test_a_check_that_grows_more_values_spoils_no_other(published):

@@ -42,6 +42,8 @@ FAULTS = {
     "at": [None],
     "kind": [None, "c"],
 }
+# What a writer keeps. Only the first style counts NaNs.
+STATISTICS = ["nans", "nans", "usual", "counts", "bounds", "none"]
 
 
 class History:
@@ -95,11 +97,11 @@ class History:
                 row.update({column: fault, "bad": True})
         return rows
 
-    def write(self, rows):
+    def write(self, rows, only_style=None):
         """Writers differ in the statistics that they keep."""
         files = write_rows(self.table, rows)
         for file in files:
-            style = self.random.choice(["nans", "nans", "usual", "counts", "bounds", "none"])
+            style = only_style or self.random.choice(STATISTICS)
             if style == "nans":
                 values = pq.ParquetFile(local_path(file)).read(["x"])["x"].to_pylist()
                 nans = sum(value is not None and math.isnan(value) for value in values)
@@ -134,11 +136,12 @@ class History:
     def append_faults(self):
         self.commit(self.write(self.new_rows(faulty=True)))
 
-    def append_nan(self):
-        """Bounds pass over a NaN."""
+    def append_nan(self, style=None):
+        """Bounds pass over a NaN, so its file has a row without one too."""
         rows = self.new_rows(faulty=False)
-        self.random.choice(rows).update(x=math.nan, bad=True)
-        self.commit(self.write(rows))
+        rows.append(rows[0] | {"id": self.next_id, "x": math.nan, "bad": True})
+        self.next_id += 1
+        self.commit(self.write(rows, style))
 
     def append_hidden_faults(self):
         self.append_faults()

@@ -137,6 +137,15 @@ static bool is_within(const struct metric *metric, struct number measured,
                                                        : number_subtract(bound, slack));
 }
 
+/* No row that is still to come can raise a minimum. */
+static bool may_rise(const struct formula *formula)
+{
+    VEC_EACH(aggregate, &formula->aggregates)
+        if (aggregate->measured && aggregate->function == AGGREGATE_MIN)
+            return false;
+    return true;
+}
+
 static enum verdict_rank rank_against(const struct metric *metric, struct number measured,
                                       enum comparison comparison, struct number bound, bool open)
 {
@@ -147,7 +156,7 @@ static enum verdict_rank rank_against(const struct metric *metric, struct number
 
     bool falls_short = comparison >= COMPARE_EQUAL && comparison != COMPARE_UNEQUAL &&
                        comparison_holds(measured, COMPARE_AT_MOST, bound);
-    return open && falls_short ? RANK_WARN : RANK_FAIL;
+    return open && falls_short && may_rise(&metric->formula) ? RANK_WARN : RANK_FAIL;
 }
 
 static void compare(struct period_verdict *verdict, struct trial *trial,
@@ -193,6 +202,17 @@ static json_t *history_json(const number_list *past, bool newest_first)
     return values;
 }
 
+/* In `between 0 and historical_average`, the 0 needs no history. */
+static bool breaks_fixed_bound(struct trial *trial, const struct period *period,
+                               struct number measured)
+{
+    struct period_verdict verdict = {0};
+
+    if (!number_is_null(measured))
+        compare(&verdict, trial, period, measured, (struct number){0});
+    return verdict.rank == RANK_FAIL;
+}
+
 static enum err compare_with_history(struct period_verdict *verdict, struct trial *trial,
                                      const struct period *period, struct number measured,
                                      struct error *err)
@@ -211,7 +231,8 @@ static enum err compare_with_history(struct period_verdict *verdict, struct tria
         json_pack("{s:s*,s:I,s:o}", "historical_average",
                   past.count ? number_format(average).text : NULL, "history_points",
                   (json_int_t)past.count, "history", history_json(&past, !trial->by_period));
-    if ((int64_t)past.count < least && !number_is_nan(measured)) {
+    if ((int64_t)past.count < least && !number_is_nan(measured) &&
+        !breaks_fixed_bound(trial, period, measured)) {
         verdict->rank = trial_cold_start(trial);
         verdict->message = phrase(
             trial->arena, "cold start: the history has %zu of the %s that it needs", past.count,

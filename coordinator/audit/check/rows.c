@@ -182,31 +182,52 @@ static bool names_float(struct column *column, struct trial *trial, const text_l
     return false;
 }
 
-/* Engines put NaN above all numbers, so that `x > 0` would pass it. It fails instead, unless the
- * expression only asks whether `x` is NULL, or tests for NaN itself. */
-static enum err add_nans(const char **sql, struct trial *trial, const char *expression,
-                         struct error *err)
+static bool tests_for_nan(const struct token *token)
 {
-    text_list tests = {0};
-    struct tokens all;
-    ERROR(unsplit);
+    return (token_is(token, "isnan") || token_is(token, "is_nan") || token_is(token, "isfinite") ||
+            token_is(token, "is_finite")) &&
+           token_is(token + 1, "(");
+}
 
-    if (tokens_split(&all, trial->arena, expression, &unsplit) != OK)
-        return OK;
-    for (const struct token *token = all.first; token < all.end; token = path_end(token)) {
+/* Adds a test for NaN in each float column that the tokens use, other than to ask for NULL. */
+static enum err list_nan_tests(text_list *tests, struct trial *trial, struct tokens tokens,
+                               struct error *err)
+{
+    for (const struct token *token = tokens.first; token < tokens.end; token = path_end(token)) {
         const struct token *end = path_end(token);
         bool asks_null =
             token_is(end, "is") && token_is(end + 1 + token_is(end + 1, "not"), "null");
         struct column column;
         text_list path;
 
-        if (token_is(token, "isnan") || token_is(token, "is_nan") || token_is(token, "isfinite") ||
-            token_is(token, "is_finite"))
-            return OK;
         TRY(tokens_path(&path, trial->arena, (struct tokens){token, end}, err));
         if (!asks_null && !token_is(end, "(") && names_float(&column, trial, &path))
-            TRY_ALLOC(VEC_PUSH(trial->arena, &tests, or_nan(trial, NULL, &column)));
+            TRY_ALLOC(VEC_PUSH(trial->arena, tests, or_nan(trial, NULL, &column)));
     }
+    return OK;
+}
+
+/* Engines put NaN above all numbers, so that `x > 0` would pass it. It fails instead, unless the
+ * expression only asks whether `x` is NULL, or itself tests `x` for NaN. */
+static enum err add_nans(const char **sql, struct trial *trial, const char *expression,
+                         struct error *err)
+{
+    text_list used = {0};
+    text_list handled = {0};
+    text_list tests = {0};
+    struct tokens all;
+
+    TRY(tokens_split(&all, trial->arena, expression, err));
+    TRY(list_nan_tests(&used, trial, all, err));
+    for (const struct token *token = all.first; token < all.end; token++)
+        if (tests_for_nan(token))
+            TRY(list_nan_tests(
+                &handled, trial,
+                (struct tokens){token + 2, tokens_find((struct tokens){token + 1, all.end}, ")")},
+                err));
+    VEC_EACH(test, &used)
+        if (!text_list_has(&handled, *test))
+            TRY_ALLOC(VEC_PUSH(trial->arena, &tests, *test));
     text_list_sort_unique(&tests);
     if (tests.count)
         *sql = phrase(trial->arena, "%s OR %s", phrase_join(trial->arena, &tests, " OR "), *sql);

@@ -182,12 +182,18 @@ static bool others_matter(const struct trial *trial)
     return false;
 }
 
+/* Files that the release leaves alone may now give other values. */
+static bool reads_old_files_anew(const struct trial *trial)
+{
+    return trial->rebinding || (trial->view->remapped && !trial->same_columns);
+}
+
 static enum err gather_periods(struct trial *trial, struct error *err)
 {
     const struct audit *audit = trial->survey->audit;
     bool adopted = !trial->view->other;
 
-    if (!adopted && !trial->is_new && others_matter(trial))
+    if (!adopted && !trial->is_new && (others_matter(trial) || reads_old_files_anew(trial)))
         TRY(add_periods_within(trial, (struct span){TIME_NULL, INT64_MAX}, err));
     if (!adopted && !audit_is_maintenance(audit, trial->view->subject))
         TRY(add_changed_periods(trial, err));

@@ -99,6 +99,7 @@ static enum err bind_trial(struct trial *trial, struct error *err)
     trial->same_columns = true;
     VEC_EACH(reading, &trial->reads)
         trial->same_columns &= reads_same_columns(trial, reading);
+    trial_find_rebinding(trial);
     TRY(trial_carry_over(trial, err));
     if (!trial->finished)
         TRY(trial_reuse(trial, err));
@@ -171,51 +172,6 @@ static enum err judge_trial(struct trial *trial, struct error *err)
     return trial_remember(trial, err);
 }
 
-/* The first column among those read whose name now stands for another field. */
-static const struct field *find_rebound(const text_list *columns, const struct field *before,
-                                        size_t before_count, const struct field *after,
-                                        size_t after_count)
-{
-    for (const struct field *now = after; now < after + after_count; now++) {
-        const struct field *was = columns_include(columns, now->name)
-                                      ? field_named(before, before_count, now->name)
-                                      : NULL;
-        const struct field *found = was && was->id != now->id ? now : NULL;
-
-        if (was && !found)
-            found = find_rebound(columns, was->type.fields, was->type.field_count, now->type.fields,
-                                 now->type.field_count);
-        if (found)
-            return found;
-    }
-    return NULL;
-}
-
-/* A column that was dropped and added again is all NULL, which most checks pass over. */
-static void note_rebinding(struct trial *trial)
-{
-    VEC_EACH(reading, &trial->reads) {
-        const struct view *view = reading->view;
-
-        if (trial->is_new || trial->failure != OK || !view->other ||
-            !text_equal(view->metadata->uuid, view->other->metadata->uuid))
-            continue;
-
-        const struct schema *before = view->other->metadata->schema;
-        const struct schema *after = view->metadata->schema;
-        const struct field *field =
-            find_rebound(trial_columns_read(trial, view), before->fields, before->field_count,
-                         after->fields, after->field_count);
-        if (!field)
-            continue;
-        trial->result.message = phrase(
-            trial->arena, "%s; column '%s' of %s is now another field than the published one",
-            trial->result.message, field->name, name_written(trial->arena, view->subject->name));
-        if (trial->result.outcome == OUTCOME_PASS)
-            trial->result.outcome = OUTCOME_WARN;
-    }
-}
-
 /* The candidate's views come first: what they read serves the published ones too. */
 static enum err read_wanted(struct survey *survey, struct error *err)
 {
@@ -244,7 +200,7 @@ static enum err run_steps(const trial_list *trials, struct survey *survey, struc
     TRY(for_each_trial(trials, survey, judge_trial, err));
     VEC_EACH(trial, trials) {
         TRY(trial_note_rehearsed(*trial, err));
-        note_rebinding(*trial);
+        trial_judge_rebinding(*trial);
     }
     VEC_EACH(view, &survey->views)
         TRY(measures_save(*view, err));

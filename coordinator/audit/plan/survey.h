@@ -19,6 +19,13 @@ enum err trial_reuse(struct trial *trial, struct error *err) MUST_CHECK;
 /* Keeps a judged trial's result, if it can stand for a later one. */
 enum err trial_remember(struct trial *trial, struct error *err) MUST_CHECK;
 
+/* rebinding.c */
+
+/* Sets a bound trial's `rebinding`. */
+void trial_find_rebinding(struct trial *trial);
+/* Fails a finished trial that has one. No stored result includes this. */
+void trial_judge_rebinding(struct trial *trial);
+
 /* rehearsed.c */
 
 /* Whether a pass of this check holds for any subset of its table's rows. */

@@ -50,7 +50,8 @@ struct trial {
     void *state; /* the kind's own */
     /* The same check on the published side; NULL if the tables there do not fit it. */
     struct trial *published;
-    bool same_columns; /* every column that it reads is read as it is there */
+    bool same_columns;     /* every column that it reads is read as it is there */
+    const char *rebinding; /* how one of its names came to mean something else, or NULL */
 
     const struct grain *batch; /* or NULL */
     bool by_period;
@@ -155,7 +156,7 @@ struct period_verdict {
 /* Judges one period, or with NULL the check as a whole. `severity: warn` is applied here. */
 enum err trial_verdict(struct trial *trial, const struct period *period,
                        struct period_verdict verdict, struct error *err) MUST_CHECK;
-/* Warns of rows without a time, which no history or coverage can judge. */
+/* No history or coverage can judge rows without a time: more of them fail, and old ones warn. */
 enum err trial_note_timeless(struct trial *trial, const struct period *period, struct error *err)
     MUST_CHECK;
 /* For a history that is too short, as the contract rules. */

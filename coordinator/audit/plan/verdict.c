@@ -1,5 +1,7 @@
 #include "coordinator/audit/plan/trial.h"
 
+#include <inttypes.h>
+
 enum { SAMPLE_ROWS = 5, MOST_PASSED_PERIODS = 50, MOST_LISTED_PERIODS = 200 };
 
 static const enum outcome outcomes[] = {
@@ -73,19 +75,39 @@ enum err trial_verdict(struct trial *trial, const struct period *period,
     return OK;
 }
 
-enum err trial_note_timeless(struct trial *trial, const struct period *period, struct error *err)
+/* Among the rows that the check's `where` keeps. */
+static enum err count_timeless(int64_t *count, struct trial *trial, struct error *err)
 {
+    struct measure_spec spec = {.value = "1", .proof.kind = PROOF_ROWS};
+    span_list reach = trial->reach;
+    struct measure *measure;
     struct series rows;
 
-    TRY(trial_series(&rows, trial, trial->rows, NULL, err));
+    TRY(trial_where(&spec.filter, trial, err));
+    TRY(trial_measure(&measure, trial, trial->view, spec, err));
+    trial->reach = (span_list){&(struct span){TIME_NULL, TIME_NULL + 1}, 1, 1};
+    enum err code = trial_series(&rows, trial, measure, NULL, err);
+    trial->reach = reach;
+    *count = code == OK ? number_count(series_at(&rows, TIME_NULL)) : 0;
+    return code;
+}
 
-    int64_t count = number_count(series_at(&rows, TIME_NULL));
-    const char *message =
-        phrase(trial->arena, "%s with NULL in '%s', which this check cannot judge",
-               phrase_count(trial->arena, count, "row"), trial->batch->column.name);
-    return trial_verdict(
-        trial, period,
-        (struct period_verdict){.rank = count ? RANK_WARN : RANK_PASS, .message = message}, err);
+enum err trial_note_timeless(struct trial *trial, const struct period *period, struct error *err)
+{
+    struct period_verdict verdict = {.rank = RANK_PASS};
+    int64_t published = 0;
+    int64_t count;
+
+    TRY(count_timeless(&count, trial, err));
+    if (count > 0 && trial->published && count_timeless(&published, trial->published, err) != OK)
+        TRY(trial_forgive_published(trial, err));
+    if (count > 0)
+        verdict.rank = trial->view->other && count > published ? RANK_FAIL : RANK_WARN;
+    verdict.message = phrase(trial->arena, "%s with NULL in '%s', which this check cannot judge",
+                             phrase_count(trial->arena, count, "row"), trial->batch->column.name);
+    if (verdict.rank == RANK_FAIL)
+        verdict.message = phrase(trial->arena, "%s, up from %" PRId64, verdict.message, published);
+    return trial_verdict(trial, period, verdict, err);
 }
 
 static void add_cost(struct check_result *result, const struct trial *trial, bool *skipped)

@@ -156,6 +156,7 @@ static enum err parse_number(const struct term **term, struct parser *parser, st
         return unknown_word(parser, token, err);
     if (rest->first < rest->end && token_is(rest->first, "%")) {
         rest->first++;
+        number.percent = true;
         number.number = number_divide(number.number, number_of(parser->in_percent ? 1 : 100));
     }
     return make_term(term, parser, number, err);
@@ -256,13 +257,45 @@ static bool holds_metric(struct tokens tokens)
     return false;
 }
 
+static bool adds_percent(const struct term *term)
+{
+    if (term->operation != number_add && term->operation != number_subtract)
+        return false;
+    return term->left->percent || term->right->percent || adds_percent(term->left) ||
+           adds_percent(term->right);
+}
+
+/* `95%` is the number 0.95, where its author may well mean a share of something. */
+static enum err check_percent(const struct formula *formula, const struct term *bound,
+                              struct error *err)
+{
+    if (formula->measured->kind != TERM_AGGREGATE)
+        return OK;
+
+    enum aggregate_function function =
+        formula->aggregates.items[formula->measured->aggregate].function;
+    bool counts = function == AGGREGATE_COUNT || function == AGGREGATE_MISSING ||
+                  function == AGGREGATE_DISTINCT || function == AGGREGATE_DUPLICATES;
+    if (counts && bound->percent)
+        return error_set(
+            err, ERR_INVALID,
+            "'%s' is a count, not a percentage; write a share as in count(x) / row_count >= 95%%",
+            formula->measured_text);
+    if (function != AGGREGATE_MISSING_PERCENT && adds_percent(bound))
+        return error_set(err, ERR_INVALID,
+                         "a percentage cannot be added or subtracted; multiply, as in " HISTORY_WORD
+                         " * 120%%");
+    return OK;
+}
+
 static enum err add_bound(struct parser *parser, enum comparison comparison, struct tokens tokens,
                           struct error *err)
 {
     struct formula_bound *bound = &parser->formula->bounds[parser->formula->bound_count++];
 
     bound->comparison = comparison;
-    return parse_group(&bound->term, parser, tokens, err);
+    TRY(parse_group(&bound->term, parser, tokens, err));
+    return check_percent(parser->formula, bound->term, err);
 }
 
 static enum err parse_between(struct parser *parser, struct tokens tokens, struct error *err)

@@ -34,6 +34,7 @@ enum term_kind { TERM_NUMBER, TERM_HISTORY, TERM_AGGREGATE, TERM_OPERATION };
 struct term {
     enum term_kind kind;
     struct number number;
+    bool percent;     /* the number was written with % */
     size_t aggregate; /* an index */
     struct number (*operation)(struct number, struct number);
     const struct term *left, *right;
