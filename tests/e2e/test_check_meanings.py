@@ -112,6 +112,7 @@ CASES = [
         "fail",
         "1",
     ),
+    ("m.t", "expression_is_true: {expression: x.abs() > 0, nulls: pass}", "fail", "1"),
     ("m.t", "min(x) > 0", "fail", "NaN"),
     ("m.t", "max(x) > 0", "fail", "NaN"),
     ("m.t", "sum(x) != 0", "fail", "NaN"),

@@ -148,6 +148,8 @@ def test_bom_crlf_and_letter_case_change_nothing(sales):
         ("sum(revenu) > 0", "did you mean 'revenue'?"),
         ("sum(status) > 0", "needs numbers"),
         ("count(*) where revenue = 0", "no condition"),
+        ("count(*) where length(status) > 10", "no condition"),
+        ('count(*) where "revenue" > 0', "no condition"),
         ("row_count(sales.nope) > 0", "'sales.nope' does not exist"),
         ("row_count > 0: {error_if: '> 1'}", "error_if"),
         ("freshness(sold_at) > 6h", "freshness(updated_at) < 6h"),

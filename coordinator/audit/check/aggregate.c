@@ -52,22 +52,35 @@ static bool needs_numbers(enum aggregate_function function)
 }
 
 /* `count(*) where a = 0` lacks its comparison, and would otherwise ask for no row where `a` is
- * true. */
+ * true. DuckDB takes any number as a condition, so it is asked for the type. */
+static enum err check_filter(const char *filter, struct view *view, struct trial *trial,
+                             struct error *err)
+{
+    const char *alias = sql_identifier(trial->arena, name_leaf(view->subject->name));
+    const char *condition, *relation;
+    struct engine_result type;
+
+    TRY(trial_expression(&condition, trial, filter, err));
+    TRY(trial_relation(&relation, trial, view, NULL, err));
+    TRY(engine_query(
+        &type, trial->survey->session,
+        phrase(trial->arena, "SELECT typeof(max(%s)) FROM %s AS %s", condition, relation, alias), 1,
+        err));
+    if (type.row_count == 1 && text_equal(engine_cell(&type, 0, 0), "BOOLEAN"))
+        return OK;
+    return error_set(err, ERR_INVALID,
+                     "'where %s' is no condition: the last comparison belongs to the "
+                     "metric, as in count(*) where x = 1 = 0",
+                     filter);
+}
+
+/* Only when the contract is applied, so that an audit needs no engine for it. */
 static enum err check_filters(const struct bound_aggregate *bound, struct trial *trial,
                               struct error *err)
 {
-    VEC_EACH(filter, &bound->aggregate->filters) {
-        struct column column;
-        ERROR(absent);
-
-        if (column_find(&column, trial->arena, "", bound->view->metadata->schema, *filter,
-                        &absent) == OK &&
-            column.field->type.kind != TYPE_BOOLEAN)
-            return error_set(err, ERR_INVALID,
-                             "'where %s' is no condition: the last comparison belongs to the "
-                             "metric, as in count(*) where x = 1 = 0",
-                             *filter);
-    }
+    VEC_EACH(filter, &bound->aggregate->filters)
+        if (trial->survey->audit->without_files)
+            TRY(check_filter(*filter, bound->view, trial, err));
     return OK;
 }
 

@@ -201,7 +201,9 @@ static enum err list_nan_tests(text_list *tests, struct trial *trial, struct tok
         text_list path;
 
         TRY(tokens_path(&path, trial->arena, (struct tokens){token, end}, err));
-        if (!asks_null && !token_is(end, "(") && names_float(&column, trial, &path))
+        /* `x.abs()` is abs(x). */
+        path.count -= path.count > 0 && token_is(end, "(");
+        if (!asks_null && names_float(&column, trial, &path))
             TRY_ALLOC(VEC_PUSH(trial->arena, tests, or_nan(trial, NULL, &column)));
     }
     return OK;
