@@ -84,13 +84,14 @@ static enum err append_file(const struct attempt *attempt, void *name, struct er
 
 static void commit_on(const char *branch, propose_fn propose, void *context)
 {
+    ARENA(arena);
     struct proposal proposal = {.caller = &admin,
                                 .branch = branch,
                                 .action = "commit",
                                 .propose = propose,
                                 .context = context};
 
-    assert_ok(gate_submit(&(struct verdict){0}, &lasting, services.gate, &proposal, &err));
+    assert_ok(gate_submit(&(struct verdict){0}, &arena, services.gate, &proposal, &err));
 }
 
 static struct commit main_head(struct arena *arena)
