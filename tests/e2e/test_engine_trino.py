@@ -52,7 +52,8 @@ def comparable_samples(result):
     if not (samples := result["samples"]):
         return None
     rows = sorted(samples["rows"], key=repr)
-    return samples["columns"], rows if len(rows) < 5 or result["measured"] == "5" else len(rows)
+    names = [name.removesuffix("_1") for name in samples["columns"]]  # DuckDB numbers a repeat
+    return names, rows if len(rows) < 5 or result["measured"] == "5" else len(rows)
 
 
 def comparable(results):
@@ -135,7 +136,16 @@ def judge_meanings(server):
 
 def test_each_kind_of_check_means_the_same(trino, server, tmp_path):
     with audited_by(trino, tmp_path) as other:
-        assert_equal(judge_meanings(other), judge_meanings(server))
+        got, wanted = judge_meanings(other), judge_meanings(server)
+
+    # The differences that the manual lists.
+    for index, (table, text, _, _) in enumerate(meanings.CASES):
+        name = f"{table}:case{index}"
+        if "isnan(" in text or "median(" in text:
+            wanted[name] = "error"
+        elif text == "unique: address.zip":
+            wanted[name]["samples"] = None
+    assert_equal(got, wanted)
 
 
 def test_random_histories_agree_with_the_oracle(trino, tmp_path):

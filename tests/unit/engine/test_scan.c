@@ -93,25 +93,24 @@ static void reads_the_types_of_version_3(void **state)
     struct engine_table *table = lake_table(
         lake, session,
         COLUMN(1, "n", "timestamp_ns") "," COLUMN(2, "d", "timestamp") "," COLUMN(3, "v", "variant") "," COLUMN(
-            10,
-            "u", "unknown") "," COLUMN(11, "z",
-                                       "timestamptz") "," FIELD(4, "s",
-                                                                "{'type': 'struct', 'fields': "
-                                                                "[" COLUMN(5, "x", "int") "," FIELD(
-                                                                    6, "l", LIST_OF_INT(7),
-                                                                    "") "," FIELD(8, "t",
-                                                                                  "{'type': "
-                                                                                  "'struct', "
-                                                                                  "'fields': "
-                                                                                  "[" DEFAULTED(
-                                                                                      9, "y",
-                                                                                      "string",
-                                                                                      "'a, b'") "]"
-                                                                                                "}",
-                                                                                  ", "
-                                                                                  "'initial-"
-                                                                                  "default': {}") "]}",
-                                                                ""),
+            10, "u",
+            "unknown") "," COLUMN(11, "z",
+                                  "timestamptz") "," FIELD(4, "s",
+                                                           "{'type': 'struct', 'fields': "
+                                                           "[" COLUMN(5, "x", "int") "," FIELD(
+                                                               6, "l", LIST_OF_INT(7),
+                                                               "") "," FIELD(8, "t",
+                                                                             "{'type': "
+                                                                             "'struct', "
+                                                                             "'fields': "
+                                                                             "[" DEFAULTED(
+                                                                                 9, "y", "string",
+                                                                                 "'a, b'") "]"
+                                                                                           "}",
+                                                                             ", "
+                                                                             "'initial-"
+                                                                             "default': {}") "]}",
+                                                           ""),
         "");
     assert_string_equal(lake_rows(lake, session, "SELECT n, d, v.a, u, z, s.x, s.l, s.t.y FROM %s",
                                   lake_relation(session, table, everything)),
@@ -347,7 +346,7 @@ static void gives_no_wrong_answer_without_memory(void **state)
         if (code == OK)
             assert_string_equal(engine_cell(&result, 0, 0), "5");
         else
-            assert_true(fired && code == ERR_MEMORY);
+            assert_fails(code, fired ? ERR_MEMORY : OK, "");
     }
 }
 
