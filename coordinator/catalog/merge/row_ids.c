@@ -39,11 +39,9 @@ static bool is_restoring(const struct table_merge *merge)
     return !source || (namesake && text_equal(namesake->manifest_list, source->manifest_list));
 }
 
-static bool source_rewrote(const struct table_merge *merge)
+static bool rewrote(const struct history *history)
 {
-    const struct history *history = &merge->ours.history;
-
-    return merge->swapping || history->incomplete || history_applies(history, ORIGIN_OVERWRITE) ||
+    return history->incomplete || history_applies(history, ORIGIN_OVERWRITE) ||
            history_applies(history, ORIGIN_COMPACTION) ||
            history_applies(history, ORIGIN_NEW_TABLE);
 }
@@ -120,10 +118,51 @@ static enum err may_keep_ids(bool *keep, const struct table_merge *merge, struct
         return OK;
     *keep = merge->target.metadata->counters.next_row_id <= first_unshared;
     if (merge->source.metadata->format_version < 3 || merge->ours.files.added.data.count == 0 ||
-        !source_rewrote(merge))
+        !(merge->swapping || rewrote(&merge->ours.history)))
         return OK;
     TRY(check_rewritten_files(merge, err));
     return *keep ? OK : check_stored_ids(merge, first_unshared, err);
+}
+
+/* The other way round: the source's ids stand, and the files that only the target has get new ones.
+ */
+static enum err yield_to_source(struct table_merge *merge, struct error *err)
+{
+    struct live_files removed = {0};
+    struct live_files kept;
+    file_list source, staying;
+
+    TRY(merge_read_all(&source, merge, &merge->source, err));
+    TRY(live_files_read(&kept, merge->arena, catalog_manifests(merge->catalog), merge->target.files,
+                        err));
+    file_list_sort(&kept.data);
+    file_list_sort(&kept.deletes);
+    TRY_ALLOC(live_files_extend(&removed, merge->arena, &merge->ours.files.removed));
+    live_files_cancel(&kept, &removed);
+    TRY_ALLOC(live_files_join(&staying, merge->arena, &kept));
+    VEC_EACH(file, &staying) {
+        const struct table_file *twin = file_list_find(&source, *file);
+        struct table_file entry = **file;
+
+        entry.status = FILE_EXISTING;
+        entry.first_row_id = twin ? twin->first_row_id : FILE_UNKNOWN;
+        TRY_ALLOC(VEC_PUSH(merge->arena, &merge->entries, entry));
+    }
+    merge->restates = true;
+    return OK;
+}
+
+static enum err settle_ids(bool *keep, struct table_merge *merge, struct error *err)
+{
+    const struct history *theirs = &merge->theirs.history;
+    enum err code = may_keep_ids(keep, merge, err);
+
+    if (code != ERR_CONFLICT || !merge->target_yields || merge->restates || rewrote(theirs) ||
+        history_may_undo(theirs))
+        return code;
+    error_clear(err);
+    *keep = true;
+    return yield_to_source(merge, err);
 }
 
 enum err merge_row_ids(struct table_merge *merge, struct error *err)
@@ -133,7 +172,7 @@ enum err merge_row_ids(struct table_merge *merge, struct error *err)
 
     if (merge->format_version < 3 || !merge->adds_snapshot)
         return OK;
-    TRY(may_keep_ids(&keep, merge, err));
+    TRY(settle_ids(&keep, merge, err));
     merge->next_row_id = merge->target.metadata ? merge->target.metadata->counters.next_row_id : 0;
     if (keep && source_next > merge->next_row_id)
         merge->next_row_id = source_next;

@@ -23,8 +23,9 @@ struct table_merge {
     struct catalog *catalog;
     struct version base, source, target;
     int64_t now_ms;
-    bool replaying; /* it is a cherry-pick or a revert */
-    bool swapping;  /* the source is another table, which lends only its columns and rows */
+    bool replaying;     /* it is a cherry-pick or a revert */
+    bool target_yields; /* its rows may be given other row ids: it is a work branch */
+    bool swapping;      /* the source is another table, which lends only its columns and rows */
     /* The result stands in for an engine's own commit: it takes that commit's snapshot id and refs.
      */
     bool impersonates;

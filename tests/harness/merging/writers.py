@@ -56,7 +56,8 @@ class PyIceberg:
         self.load(ref).append(to_arrow(rows))
 
     def delete(self, ref, p, ids):
-        self.load(ref).delete(And(EqualTo("p", p), In("id", ids)))
+        with warnings.catch_warnings(action="ignore"):
+            self.load(ref).delete(And(EqualTo("p", p), In("id", ids)))
 
     def overwrite(self, ref, p, rows):
         with warnings.catch_warnings(action="ignore"):

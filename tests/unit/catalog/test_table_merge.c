@@ -140,9 +140,12 @@ static struct content commit(struct content table, const char *operation, const 
     return table;
 }
 
+static bool target_yields;
+
 static enum err try_merge(struct content *target, struct content base, struct content source)
 {
-    struct table_merge merge = {.arena = arena, .catalog = catalog, .now_ms = 2};
+    struct table_merge merge = {
+        .arena = arena, .catalog = catalog, .now_ms = 2, .target_yields = target_yields};
 
     TRY(version_of_table(&merge.base, arena, catalog, &base, &err));
     TRY(version_of_table(&merge.source, arena, catalog, &source, &err));
@@ -271,6 +274,13 @@ static void row_ids_stay_unique(void **state)
     struct content other = commit(base, "append", "+c2");
     assert_fails(try_merge(&target, branch, rewritten), ERR_CONFLICT, "row ids");
     assert_fails(try_merge(&other, base, rewritten), ERR_CONFLICT, "row ids");
+
+    target_yields = true;
+    files = live(merged(base, rewritten, other)).data;
+    target_yields = false;
+    assert_string_equal(files_paths(arena, &files), "a1 c2 x1 ");
+    assert_true(files.items[0]->first_row_id == 0 && files.items[1]->first_row_id == 30 &&
+                files.items[2]->first_row_id == 20);
 }
 
 static struct content random_write(struct content table, uint64_t *seed, size_t serial)
