@@ -102,10 +102,13 @@ def random_step(world, branches):
 
 def random_history(world, steps):
     branches = [world.fork() for _ in range(world.random.randint(2, 4))]
-    for _ in range(steps):
-        random_step(world, branches)
+    for _ in range(3):  # a history in which no two writes met proves nothing, so it goes on
+        for _ in range(steps):
+            random_step(world, branches)
+        if met := any(case.startswith("merged") for case in world.counts):
+            break
+    assert met
     world.check_history()
-    assert any(case.startswith("merged") for case in world.counts)
     return world.counts
 
 
