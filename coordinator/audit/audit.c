@@ -44,7 +44,7 @@ enum err audit_validate_window(const char *window, struct error *err)
 
 /* Even a table without checks must be one that readers can open. */
 static enum err report_unreadable(struct audit_report *report, struct arena *arena,
-                                  const struct subject *subject, struct error *err)
+                                  const struct subject *subject, const char *why, struct error *err)
 {
     struct check_result result = {
         .id = phrase(arena, "%s:readable", name_written(arena, subject->name)),
@@ -55,7 +55,7 @@ static enum err report_unreadable(struct audit_report *report, struct arena *are
         .inputs = subject->states[SIDE_CANDIDATE],
         .outcome = OUTCOME_ERROR,
         .blocks = true,
-        .message = subject->unreadable,
+        .message = why,
     };
 
     TRY_ALLOC(VEC_PUSH(arena, &report->checks, result));
@@ -83,7 +83,7 @@ static enum err report_tables(struct audit_report *report, text_list *changed, s
         if (subject->changed)
             TRY_ALLOC(VEC_PUSH(audit->arena, changed, subject->name));
         if (subject->unreadable)
-            TRY(report_unreadable(report, audit->arena, subject, err));
+            TRY(report_unreadable(report, audit->arena, subject, subject->unreadable, err));
     }
     return OK;
 }
@@ -118,6 +118,25 @@ static enum err report_checks(struct audit_report *report, struct arena *arena,
     return OK;
 }
 
+/* A table may have no check, or only checks that open no file. */
+static enum err report_missing_files(struct audit_report *report, struct audit *audit,
+                                     struct error *err)
+{
+    VEC_EACH(known, &audit->subjects) {
+        const struct subject *subject = *known;
+        ERROR(missing);
+
+        if (!subject->changed || subject->unreadable ||
+            audit_require_added_files(audit, subject, &missing) == OK)
+            continue;
+        if (audit_must_stop(audit, &missing))
+            return error_move(err, &missing);
+        TRY(report_unreadable(report, audit->arena, subject,
+                              phrase(audit->arena, "%s", error_message(&missing)), err));
+    }
+    return OK;
+}
+
 static enum err judge(struct audit_report *report, struct audit *audit, struct error *err)
 {
     trial_list trials = {0};
@@ -127,6 +146,8 @@ static enum err judge(struct audit_report *report, struct audit *audit, struct e
     TRY(choose_trials(&trials, audit, &changed, err));
     TRY(trials_run(&trials, audit, err));
     TRY(report_checks(report, audit->arena, &trials, err));
+    if (!audit->request->rehearsal)
+        TRY(report_missing_files(report, audit, err));
     return store_commit(audit, err);
 }
 

@@ -74,6 +74,16 @@ enum err state_of_table(struct oid *state, struct catalog *catalog, const struct
     return OK;
 }
 
+static bool read_alike(const struct table_metadata *a, const struct table_metadata *b)
+{
+    const char *mapping = metadata_property(a, NAME_MAPPING_PROPERTY);
+    const char *other = metadata_property(b, NAME_MAPPING_PROPERTY);
+
+    return json_equal(json_object_get(a->schema->json, "fields"),
+                      json_object_get(b->schema->json, "fields")) &&
+           strcmp(mapping ? mapping : "", other ? other : "") == 0;
+}
+
 enum err state_only_replaced(bool *answer, struct catalog *catalog, const struct content *before,
                              const struct content *after, struct error *err)
 {
@@ -85,6 +95,8 @@ enum err state_only_replaced(bool *answer, struct catalog *catalog, const struct
         return OK;
     TRY(catalog_read_table(&from, &scratch, catalog, before, err));
     TRY(catalog_read_table(&to, &scratch, catalog, after, err));
+    if (!read_alike(from, to))
+        return OK;
 
     /* Counted, since a file can make its snapshots each other's parents. */
     const struct snapshot *step = to->current;

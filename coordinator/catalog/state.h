@@ -2,7 +2,8 @@
  *
  * The fingerprint covers the current schema, the name mapping, the live data and delete files, and
  * the order among them that decides which deletes apply. It leaves out history, snapshot ids and
- * the grouping into manifests, so a branch's table and its published net snapshot have one state. */
+ * the grouping into manifests, so a branch's table and its published net snapshot have one state.
+ */
 #pragma once
 
 #include "coordinator/catalog/catalog.h"
@@ -12,11 +13,16 @@
 struct manifests *catalog_manifests(const struct catalog *catalog);
 
 /* Zero for anything that is no table. Reads only manifests that are not in the cache. */
-enum err state_of_table(struct oid *state, struct catalog *catalog, const struct content *table, struct error *err) MUST_CHECK;
+enum err state_of_table(struct oid *state, struct catalog *catalog, const struct content *table,
+                        struct error *err) MUST_CHECK;
 
-/* The current snapshot, for live.h; held until `arena` is freed. Zero for anything that is no table. */
-enum err state_snapshot(struct snapshot_files *snapshot, struct arena *arena, struct catalog *catalog, const struct content *table, struct error *err) MUST_CHECK;
+/* The current snapshot, for live.h; held until `arena` is freed. Zero for anything that is no
+ * table. */
+enum err state_snapshot(struct snapshot_files *snapshot, struct arena *arena,
+                        struct catalog *catalog, const struct content *table, struct error *err)
+    MUST_CHECK;
 
-/* Whether `after` descends from `before` by one or more snapshots that all say `replace`. That is
- * the writer's word, and proves nothing about rows. */
-enum err state_only_replaced(bool *answer, struct catalog *catalog, const struct content *before, const struct content *after, struct error *err) MUST_CHECK;
+/* Whether `after` descends from `before` by one or more snapshots that all say `replace`, and has
+ * its schema and name mapping. That is the writer's word, and proves nothing about rows. */
+enum err state_only_replaced(bool *answer, struct catalog *catalog, const struct content *before,
+                             const struct content *after, struct error *err) MUST_CHECK;

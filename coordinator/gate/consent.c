@@ -21,7 +21,15 @@ static enum err screen_change(const struct passage *passage, const struct change
     if (kind == KEY_USER && !text_equal(proposal->enrols, proposal->caller->user))
         return rules_require_owner(&passage->rules, proposal->caller, "enrol another user's key",
                                    err);
-    if (kind == KEY_USER || proposal->merges || proposal->dry_run || !passage->is_protected ||
+    return OK;
+}
+
+/* A commit that changes nothing is a direct write too. */
+static enum err screen_route(const struct passage *passage, struct error *err)
+{
+    const struct proposal *proposal = passage->proposal;
+
+    if (proposal->enrols || proposal->merges || proposal->dry_run || !passage->is_protected ||
         !passage->rules.policy.deny_direct_writes)
         return OK;
     error_set(err, ERR_FORBIDDEN,
@@ -43,7 +51,7 @@ enum err consent_screen(struct passage *passage, struct error *err)
                                 "publish history that was never audited", err));
     VEC_EACH(change, &passage->verdict->changes)
         TRY(screen_change(passage, change, err));
-    return OK;
+    return screen_route(passage, err);
 }
 
 enum err consent_prepare(struct passage *passage, struct error *err)
@@ -76,15 +84,19 @@ enum err consent_entry_counts(bool *counts, struct passage *passage,
                                   passage->digest.text, entry->check,
                                   entry->inputs,        entry->check ? entry->text : NULL};
     const char *key;
+    struct user user;
     ERROR(revoked);
 
     *counts = false;
     if (!review_entry_stands(&passage->review, entry))
         return OK;
-    enum err active = auth_find_user(&(struct user){0}, passage->arena, passage->gate->auth,
-                                     entry->user, &revoked);
+    enum err active =
+        auth_find_user(&user, passage->arena, passage->gate->auth, entry->user, &revoked);
     if (active != OK)
         return active == ERR_NOT_FOUND ? OK : error_move(err, &revoked);
+    /* Adding a revoked name again does not bring back what was said under it. */
+    if (entry->time_us < user.created_us)
+        return OK;
     TRY(rules_user_key(&key, &passage->rules, entry->user, err));
     return statement_verify(counts, &statement, key, entry->signature,
                             repo_catalog_id(passage->gate->repo), err);

@@ -2,6 +2,7 @@
 #include "coordinator/gate/passage.h"
 
 #include "base/name.h"
+#include "base/text.h"
 #include "vcs/proof/receipt.h"
 
 static json_t *source_json(const struct resolved *source)
@@ -21,12 +22,35 @@ static json_t *kept_history_json(const struct passage *passage)
     return tables;
 }
 
+static bool has_waiver(const struct passage *passage, const struct check_result *check)
+{
+    for (size_t i = 0; i < json_array_size(passage->waivers); i++)
+        if (text_equal(json_text_at(json_array_get(passage->waivers, i), "check"), check->id))
+            return true;
+    return false;
+}
+
+/* In a receipt `waived` means that an owner signed. The external checks that a maintainer's
+ * compaction skips are left out: `maintenance` accounts for them. */
+static enum err report_for_receipt(struct audit_report *report, const struct passage *passage,
+                                   struct error *err)
+{
+    *report = passage->verdict->report;
+    memset(&report->checks, 0, sizeof report->checks);
+    VEC_EACH(check, &passage->verdict->report.checks)
+        if (check->outcome != OUTCOME_WAIVED || has_waiver(passage, check))
+            TRY_ALLOC(VEC_PUSH(passage->arena, &report->checks, *check));
+    return OK;
+}
+
 enum err receipt_build(struct passage *passage, struct error *err)
 {
     const struct proposal *proposal = passage->proposal;
     json_t *policy = json_null();
     bool reviewed = passage->review.state == REVIEW_OPEN;
+    struct audit_report report;
 
+    TRY(report_for_receipt(&report, passage, err));
     if (passage->rules.value.data)
         TRY(json_read(&policy, passage->arena, passage->rules.value, err));
     /* clang-format off */
@@ -43,7 +67,7 @@ enum err receipt_build(struct passage *passage, struct error *err)
         "maintenance", json_text_array(&passage->maintenance),
         "needs_owner", json_text_array(&passage->verdict->needs_owner),
         "unaudited_history", kept_history_json(passage),
-        "audit", report_json(&passage->verdict->report, REPORT_RECEIPT),
+        "audit", report_json(&report, REPORT_RECEIPT),
         "review", json_text(passage->review.id),
         "change", reviewed ? passage->change : NULL,
         "approvals", passage->approvals,

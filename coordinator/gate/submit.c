@@ -88,17 +88,28 @@ static enum err build_candidate(struct passage *passage, struct error *err)
     return OK;
 }
 
-/* A source that the target already holds has nothing to add, but may have been published. */
+/* A source that the target already holds has nothing to add, but may have been published. Every
+ * branch that nobody wrote stands at a published commit, so there only its name tells. */
 static enum err answer_repeat(struct passage *passage, struct error *err)
 {
     struct verdict *verdict = passage->verdict;
     struct repo *repo = passage->gate->repo;
+    const char *name = passage->proposal->source->ref.name;
+    struct oid_text hash = oid_hex(&verdict->base.id);
+    bool by_name = false;
     struct link earlier;
+    struct commit commit;
 
-    TRY(swap_find_release(&earlier, repo, &passage->ref, oid_hex(&verdict->base.id).text, err));
-    verdict->repeated = !oid_is_zero(&earlier.id);
-    return verdict->repeated ? commit_read(&verdict->commit, passage->arena, repo, &earlier, err)
-                             : OK;
+    if (name)
+        TRY(ref_is_published(&by_name, repo, &verdict->base.id, err));
+    TRY(swap_find_release(&earlier, repo, &passage->ref, by_name ? name : hash.text, err));
+    if (oid_is_zero(&earlier.id))
+        return OK;
+    TRY(commit_read(&commit, passage->arena, repo, &earlier, err));
+    verdict->repeated = oid_equal(&commit.parents[commit.parent_count - 1].id, &verdict->base.id);
+    if (verdict->repeated)
+        verdict->commit = commit;
+    return OK;
 }
 
 static enum err join_queue(bool *at_once, struct ticket *ticket, struct passage *passage,

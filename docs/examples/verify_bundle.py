@@ -302,7 +302,8 @@ class Publish:
         tables = {table["table"]: table for table in audit.get("tables", [])}
         results = {result["id"]: result.get("digest") for result in audit.get("checks", [])}
         old, new = checks_in(self.before), checks_in(self.after)
-        due = {i for i, check in new.items() if old.get(i, {}).get("digest") != check["digest"]}
+        known = {check["digest"] for check in old.values()}
+        due = {i for i, check in new.items() if check["digest"] not in known}
         for name in (key[1:] for key in self.changes if key[0] == "c"):
             table, maintained = (
                 tables.get(written(name), {}),
@@ -337,7 +338,7 @@ class Publish:
             for name in names - set(self.listed("maintenance")):
                 self.check_table(name, approvers)
         old, new = checks_in(self.before), checks_in(self.after)
-        weakened = any(new.get(i, {}).get("digest") != check["digest"] for i, check in old.items())
+        weakened = {c["digest"] for c in old.values()} - {c["digest"] for c in new.values()}
         if weakened or "p" in self.changes:
             require((approvers | {self.author}) & set(policy["owners"]), "it needed an owner")
         for user in (key[1:] for key in self.changes if key[0] == "u"):

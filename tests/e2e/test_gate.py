@@ -1,7 +1,17 @@
 """What can and cannot reach a protected branch."""
 
+from pathlib import Path
+
 import pytest
-from harness.sales import CONTRACT, blocking, publish_shop, set_policy, stage_order
+from harness.nessie import Nessie, key
+from harness.sales import (
+    CONTRACT,
+    blocking,
+    publish_shop,
+    set_policy,
+    stage_order,
+    verify_both_ways,
+)
 from harness.tables import append, column
 from pyiceberg.exceptions import ForbiddenError
 from pyiceberg.table import StaticTable
@@ -236,3 +246,46 @@ def test_a_missing_data_file_blocks(shop):
     before = shop.head()
     assert added.name in shop.json("publish", "etl", status=3)["error"]["message"]
     assert shop.head() == before
+
+
+@pytest.mark.parametrize("checks", [None, "[{schema: {columns: [id]}}]"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"PAR1")])
+def test_a_missing_data_file_blocks_where_no_check_opens_it(server, checks, damage):
+    append(server.branch("etl"), "misc.notes", id=[1])
+    if checks:
+        server.apply("contract", f"tables: {{misc.notes: {{checks: {checks}}}}}", "etl")
+    (file,) = server.warehouse.rglob("*.parquet")
+    whole, before = file.read_bytes(), server.head()
+    damage(file)
+    refused = server.json("publish", "etl", status=3)
+    assert blocking(refused) == ["misc.notes:readable"]
+    assert file.name in refused["error"]["message"]
+    assert server.head() == before
+    file.write_bytes(whole)
+    server.weir("publish", "etl")
+
+
+def test_one_empty_publish_does_not_answer_for_another_idle_branch(server):
+    for name in ("quiet-day", "wrote-elsewhere"):
+        server.weir("branch", "create", name)
+    commit = server.json("publish", "quiet-day", "--allow-empty")["commit"]
+    assert "--allow-empty" in server.weir("publish", "wrote-elsewhere", status=2).stderr
+    assert server.json("publish", "wrote-elsewhere", "--allow-empty")["committed"]
+    again = server.json("publish", "quiet-day", "--allow-empty")
+    assert (again["commit"], again["repeated"]) == (commit, True)
+
+
+def test_a_commit_that_changes_nothing_is_a_direct_write_too(shop):
+    set_policy(shop, ["direct_writes: deny"])
+    before = shop.head()
+    unchanged = {"type": "UNCHANGED", "key": key("sales.orders")}
+    Nessie(shop).commit("main", unchanged, status=403)
+    assert shop.head() == before
+
+
+def test_a_check_that_a_writer_renamed_verifies(shop):
+    etl = shop.add_user("etl", "writer")
+    etl.weir("branch", "create", "rename")
+    etl.apply("contract", CONTRACT.replace("field: id}", "field: id, name: known}"), "rename")
+    assert etl.json("publish", "rename")["needs_owner"] == []
+    verify_both_ways(shop)

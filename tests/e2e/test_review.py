@@ -106,6 +106,8 @@ def test_an_approval_dies_with_its_user_its_key_or_its_review(team):
     team.second.weir("key", "create", status=2)
     team.second.weir("key", "create", "--replace")
     assert team.etl.json("publish", "etl", status=5)["approvals"]["approved"] == []
+    team.server.add_user("first", "reader")
+    assert team.etl.json("publish", "etl", status=5)["approvals"]["approved"] == []
 
 
 def test_an_approval_cannot_be_replayed(team, tmp_path):

@@ -4,7 +4,14 @@ from datetime import datetime, timezone
 
 import pytest
 from harness.clock import restart_later
-from harness.sales import blocking, publish_shop, set_policy, stage_order
+from harness.sales import (
+    CONTRACT,
+    blocking,
+    publish_shop,
+    set_policy,
+    stage_order,
+    verify_both_ways,
+)
 from harness.snapshots import compact
 from harness.tables import append, column
 from pyiceberg.exceptions import ForbiddenError
@@ -121,3 +128,24 @@ def test_maintainers_compact_without_approvals_and_do_nothing_else(shop):
     assert len(list(shop.catalog().load_table("sales.orders").scan().plan_files())) == 1
     assert shop.json("show", "main")["receipt"]["maintenance"] == ["sales.orders"]
     shop.weir("verify", "main", "--trust", shop.folder / "signing.pub")
+
+
+def test_a_compaction_that_skips_an_external_check_verifies(shop):
+    shop.weir("branch", "create", "rules")
+    shop.apply("contract", CONTRACT + "        checks: [{external: {name: dbt}}]\n", "rules")
+    shop.weir("check", "run", "dbt", "--branch", "rules", "--", "true")
+    shop.weir("publish", "rules")
+    set_policy(shop, ["maintainers: [compactor]"])
+    compact(shop.add_user("compactor", "writer").catalog().load_table("sales.orders"))
+    assert shop.json("show", "main")["receipt"]["maintenance"] == ["sales.orders"]
+    verify_both_ways(shop)
+
+
+def test_a_new_schema_does_not_ride_on_a_compaction(shop):
+    compactor = shop.add_user("compactor", "writer")
+    append(shop.catalog(), "sales.refunds", id=[1], amount=[5])
+    set_policy(shop, ["approvals: [{tables: ['sales.*']}]", "maintainers: [compactor]"])
+    work = compactor.branch("upkeep")
+    compact(work.load_table("sales.refunds"))
+    work.load_table("sales.refunds").update_schema().delete_column("amount").commit()
+    compactor.weir("publish", "upkeep", status=5)

@@ -1,5 +1,9 @@
 """A small published shop, for tests of the gate: customers, and orders that refer to them."""
 
+import subprocess
+import sys
+
+from harness import ROOT
 from harness.tables import append
 
 CONTRACT = """
@@ -50,3 +54,12 @@ def run_job(user, source, **options):
     """Publishes over HTTP, which is quicker than the command line, and returns the ended job."""
     body = {"action": "publish", "source": source} | options
     return user.request("POST", "/weir/v1/jobs?wait_ms=110000", 200, json=body).json()
+
+
+def verify_both_ways(server):
+    """With `weir verify`, and with the manual's independent verifier."""
+    bundle, key = server.home / "main.bundle", server.folder / "signing.pub"
+    server.weir("export", "main", "-o", bundle)
+    server.weir("verify", "--bundle", bundle, "--trust", key)
+    verifier = ROOT / "docs/examples/verify_bundle.py"
+    subprocess.run([sys.executable, verifier, bundle, key], check=True)

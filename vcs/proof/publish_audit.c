@@ -102,11 +102,10 @@ static enum err require_result(struct audit *audit, const char *contract_key, co
     return OK;
 }
 
+/* A digest covers all of a check but what it is called. */
 static bool has_same(const struct map *checks, const json_t *check)
 {
-    const json_t *other = map_get(checks, slice_text(json_text_at(check, "name")));
-
-    return other && text_equal(json_text_at(other, "digest"), json_text_at(check, "digest"));
+    return map_get(checks, slice_text(json_text_at(check, "digest"))) != NULL;
 }
 
 /* A new or altered check must have run; an altered or removed one takes an owner. */
@@ -121,8 +120,8 @@ static enum err check_contract_change(struct audit *audit, const struct change *
 
     TRY(parse_checks(&before, arena, change->before, err));
     TRY(parse_checks(&after, arena, change->after, err));
-    TRY(index_by(&old_checks, arena, before, "name", err));
-    TRY(index_by(&new_checks, arena, after, "name", err));
+    TRY(index_by(&old_checks, arena, before, "digest", err));
+    TRY(index_by(&new_checks, arena, after, "digest", err));
     for (size_t at = 0; at < json_array_size(after); at++)
         if (!has_same(&old_checks, json_array_get(after, at)))
             TRY(require_result(audit, change->key, json_array_get(after, at), err));

@@ -35,6 +35,7 @@ struct audit {
     bool without_files;
     size_t done, total; /* checks */
     VEC(struct subject *) subjects;
+    text_list sound;      /* tables whose added files have all been found */
     kv_entry_list writes; /* for KV_RESULTS, at the end */
 };
 
@@ -51,6 +52,10 @@ struct survey {
 
 enum err audit_subject(const struct subject **subject, struct audit *audit, const char *name,
                        struct error *err) MUST_CHECK;
+/* verify.c: fails, naming the file, if one that the change adds to the table is missing or short.
+ */
+enum err audit_require_added_files(const struct audit *audit, const struct subject *subject,
+                                   struct error *err) MUST_CHECK;
 /* A maintainer only compacted it. */
 bool audit_is_maintenance(const struct audit *audit, const struct subject *subject);
 /* Whether the error ends the audit, as opposed to one check. */

@@ -4,13 +4,22 @@
 
 #include "base/pool.h"
 #include "base/text.h"
+#include "coordinator/catalog/state.h"
 
 enum { FILES_PER_THREAD = 8, MOST_THREADS = 16 };
+
+#define PARQUET_MAGIC "PAR1"
+
+enum finding { FOUND_SOUND, FOUND_ODD, FOUND_UNREADABLE };
+
+struct tail {
+    char bytes[sizeof PARQUET_MAGIC - 1];
+};
 
 struct probes {
     const struct audit *audit;
     file_list files;
-    bool *damaged;
+    enum finding *findings;
 };
 
 static bool is_parquet(const struct table_file *file)
@@ -18,21 +27,40 @@ static bool is_parquet(const struct table_file *file)
     return text_equal(file->format, "PARQUET");
 }
 
+static enum err read_tail(struct tail *tail, const struct audit *audit,
+                          const struct table_file *file, struct error *err)
+{
+    int64_t size = sizeof tail->bytes;
+
+    return blob_read_range(tail->bytes, catalog_blobs(audit->auditor->catalog), file->path,
+                           file->size < size ? 0 : file->size - size, sizeof tail->bytes, err);
+}
+
 static enum err probe(size_t index, void *context, struct error *err)
 {
-    static const char magic[] = "PAR1";
     const struct probes *probes = context;
     const struct table_file *file = probes->files.items[index];
-    struct blobs *blobs = catalog_blobs(probes->audit->auditor->catalog);
-    char tail[sizeof magic - 1];
+    struct tail tail;
     ERROR(unread);
 
-    probes->damaged[index] =
-        file->size < (int64_t)sizeof tail ||
-        blob_read_range(tail, blobs, file->path, file->size - (int64_t)sizeof tail, sizeof tail,
-                        &unread) != OK ||
-        (is_parquet(file) && memcmp(tail, magic, sizeof tail) != 0);
+    if (read_tail(&tail, probes->audit, file, &unread) != OK)
+        probes->findings[index] = FOUND_UNREADABLE;
+    else if (file->size < (int64_t)sizeof tail.bytes ||
+             (is_parquet(file) && memcmp(tail.bytes, PARQUET_MAGIC, sizeof tail.bytes) != 0))
+        probes->findings[index] = FOUND_ODD;
+    else
+        probes->findings[index] = FOUND_SOUND;
     return cancel_check(probes->audit->request->cancel, err);
+}
+
+static enum err probe_all(struct probes *probes, struct error *err)
+{
+    size_t count = probes->files.count;
+    size_t width = 1 + (count / FILES_PER_THREAD);
+
+    TRY_ALLOC(probes->findings =
+                  arena_array(probes->audit->arena, count + 1, sizeof *probes->findings));
+    return parallel_for(count, width < MOST_THREADS ? width : MOST_THREADS, probe, probes, err);
 }
 
 static enum err list_added(file_list *added, const struct view *view, struct error *err)
@@ -64,14 +92,9 @@ static enum err list_damaged(file_list *damaged, const struct view *view, struct
     struct probes probes = {.audit = view->survey->audit};
 
     TRY(list_added(&probes.files, view, err));
-    TRY_ALLOC(probes.damaged =
-                  arena_array(view->survey->arena, probes.files.count + 1, sizeof(bool)));
-
-    size_t width = 1 + (probes.files.count / FILES_PER_THREAD);
-    TRY(parallel_for(probes.files.count, width < MOST_THREADS ? width : MOST_THREADS, probe,
-                     &probes, err));
+    TRY(probe_all(&probes, err));
     for (size_t i = 0; i < probes.files.count; i++)
-        if (probes.damaged[i])
+        if (probes.findings[i] != FOUND_SOUND)
             TRY_ALLOC(VEC_PUSH(view->survey->arena, damaged, probes.files.items[i]));
     return OK;
 }
@@ -82,6 +105,8 @@ enum err view_verify(struct view *view, struct error *err)
 
     TRY(list_damaged(&damaged, view, err));
     view->damaged = damaged.count > 0;
+    if (!view->damaged)
+        TRY_ALLOC(VEC_PUSH(view->survey->arena, &view->survey->audit->sound, view->subject->name));
     for (size_t at = 0; at < view->file_count; at++) {
         struct view_file *file = &view->files[at];
 
@@ -89,5 +114,41 @@ enum err view_verify(struct view *view, struct error *err)
         VEC_EACH(deletes, &file->deletes)
             file->doubtful |= file_list_find(&damaged, *deletes) != NULL;
     }
+    return OK;
+}
+
+static enum err list_added_by_manifests(file_list *added, const struct audit *audit,
+                                        const struct subject *subject, struct error *err)
+{
+    struct catalog *catalog = audit->auditor->catalog;
+    struct manifests *manifests = catalog_manifests(catalog);
+    struct snapshot_files before, after;
+    struct live_diff diff;
+    ERROR(unread);
+
+    TRY(state_snapshot(&after, audit->arena, catalog, &subject->contents[SIDE_CANDIDATE], err));
+    /* A release may replace a published table that cannot be read; then all of it is new. */
+    if (state_snapshot(&before, audit->arena, catalog, &subject->contents[SIDE_PUBLISHED],
+                       &unread) != OK ||
+        live_files_diff(&diff, audit->arena, manifests, before, after, &unread) != OK)
+        TRY(live_files_read(&diff.added, audit->arena, manifests, after, err));
+    TRY_ALLOC(live_files_join(added, audit->arena, &diff.added));
+    return OK;
+}
+
+enum err audit_require_added_files(const struct audit *audit, const struct subject *subject,
+                                   struct error *err)
+{
+    struct probes probes = {.audit = audit};
+
+    if (text_list_has(&audit->sound, subject->name))
+        return OK;
+    TRY(list_added_by_manifests(&probes.files, audit, subject, err));
+    TRY(probe_all(&probes, err));
+    /* Asked again for the cause, which also forgives a passing fault. */
+    for (size_t i = 0; i < probes.files.count; i++)
+        if (probes.findings[i] == FOUND_UNREADABLE &&
+            read_tail(&(struct tail){0}, audit, probes.files.items[i], err) != OK)
+            return error_wrap(err, "a file that the change adds cannot be read");
     return OK;
 }
