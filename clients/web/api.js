@@ -19,6 +19,16 @@ export const hasRole = (role) => ROLES.indexOf(session.server.role) >= ROLES.ind
 const exact = (key, value, { source } = {}) =>
   typeof value === "number" && source && Math.abs(value) > Number.MAX_SAFE_INTEGER ? source : value;
 
+const unreachable = (hint) => Object.assign(new Error("The Weir server cannot be reached"), { hint });
+
+async function read(reply) {
+  try {
+    return JSON.parse(await reply.text(), exact);
+  } catch {
+    throw unreachable(`Its address answered ${reply.status}, and not as Weir does.`);
+  }
+}
+
 async function request(method, path, query, body) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const search = given.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
@@ -26,8 +36,8 @@ async function request(method, path, query, body) {
     method,
     headers: { Authorization: `Bearer ${session.token}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
-  });
-  const answer = reply.status === 204 ? null : JSON.parse(await reply.text(), exact);
+  }).catch(() => Promise.reject(unreachable("It gave no answer.")));
+  const answer = reply.status === 204 ? null : await read(reply);
   if (reply.ok) return answer;
   throw Object.assign(new Error(), answer.error ?? answer, { status: reply.status });
 }

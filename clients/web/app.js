@@ -25,9 +25,10 @@ function signOut() {
   forgetKey();
 }
 
-function signInPage() {
+/** `refusal` is why the last token stopped working, if it did. */
+function signInPage(refusal) {
   const token = h("input", { type: "password", autocomplete: "off", autofocus: true });
-  const outlet = h("div");
+  const outlet = h("div", refusal && failure(refusal));
   async function signIn() {
     session.token = token.value.trim();
     session.server = await get("server").catch((error) => {
@@ -48,19 +49,20 @@ function showFrame(section) {
   account.replaceChildren(...(session.server ? [quiet(`${session.server.user} (${session.server.role})`), leave] : []));
 }
 
-async function show() {
+async function show({ refusal } = {}) {
   const turn = ++latest;
   const put = (content) => turn === latest && main.replaceChildren(h("div.stack", content));
   const progress = (text) => put(h("p.quiet", { role: "status" }, text));
-  const [, name = "", argument] = location.hash.split("/");
+  const [, name = "", ...levels] = location.hash.split("/");
+  const argument = levels.join("/") || undefined;
   const [page, section] = PAGES.get(name) ?? PAGES.get("");
   try {
     progress("Loading\u2026");
     if (session.token) session.server ??= await get("server");
     showFrame(section);
-    put(session.server ? await page(argument && decodeURIComponent(argument), { progress, reload: show }) : signInPage());
+    put(session.server ? await page(argument && decodeURIComponent(argument), { progress, reload: show }) : signInPage(refusal));
   } catch (error) {
-    if (error.status === 401) return signOut(), show();
+    if (error.status === 401) return signOut(), show({ refusal: error });
     put(failure(error));
   }
   if (turn !== latest) return;

@@ -59,14 +59,14 @@ async function keyControls(outlet) {
   return { loadChosen, controls: hasKey() ? status : controls };
 }
 
-/** `release` is {branch, target, head, review, ready}: what the page showed. */
+/** `release` is {branch, target, head, review, ready}: what the page showed, with its open review if any. */
 export async function actionsCard({ branch, target, head, review, ready }, reload) {
   const text = h("textarea", { rows: 2 });
   const outlet = h("div");
   const key = hasRole("reviewer") && (await keyControls(outlet));
 
   async function say(verb, sign = async () => ({})) {
-    const open = review?.state === "open" ? review : await send("POST", "review/open", { branch, target });
+    const open = review ?? (await send("POST", "review/open", { branch, target }));
     if (open.source !== head) throw new Error("The branch has been written since you opened this page. Reload it.");
     const { job } = await send("POST", `review/${verb}`, { branch, text: text.value || null, ...(await sign(open)) });
     if (job) await get(`jobs/${job}`, { wait_ms: 10000 });

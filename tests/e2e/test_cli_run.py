@@ -183,6 +183,20 @@ def test_a_retried_run_neither_doubles_rows_nor_publishes_twice(server):
     assert column(server.catalog(), "sales.orders", "id") == [1, 2, 3]
 
 
+def test_an_overtaken_run_neither_writes_nor_publishes(server):
+    publish_shop(server)
+    before = server.head()
+    # While the first job runs, a retry starts and gets as far as writing.
+    script = """
+        WEIR_TOKEN=$SCHEDULER weir run --branch day/1 -- "$0" -c "$1" 7
+        "$0" -c "$1" 0 || true
+    """
+    run = ["run", "--branch", "day/1", "--", "sh", "-c", script, sys.executable, LOAD]
+    overtaken = server.weir(*run, env={"SCHEDULER": server.token}, status=4)
+    assert "later attempt" in overtaken.stderr and server.head() == before
+    assert column(server.catalog("day/1"), "sales.orders", "id") == [1, 2, 3]
+
+
 def test_a_runs_token_writes_only_its_branch_and_ends_with_it(staged):
     script = 'echo "$WEIR_TOKEN" > token; weir branch create elsewhere; echo $? > status'
     for _ in range(2):

@@ -1,6 +1,9 @@
 """The Python package against a real server."""
 
 import pickle
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import weir
@@ -48,7 +51,7 @@ def test_a_refused_release_raises_with_its_report_and_its_retry_starts_afresh(cl
     assert orders(client, kept) == [1, 2, 3, 4]
 
 
-def test_a_published_name_is_never_applied_again(client):
+def test_a_published_name_is_never_applied_again(client, caplog):
     def job():
         with weir.release("day-1", expect="sales.orders") as release:
             order(release.catalog(), 3)
@@ -57,18 +60,58 @@ def test_a_published_name_is_never_applied_again(client):
 
     first = job()
     client.delete("day-1")
+    assert "thrown away" not in caplog.text
     again = job()
+    assert "thrown away" in caplog.text
     assert (first.done, again.done, again.report.commit) == (False, True, first.report.commit)
     assert [check.outcome for check in again.report.checks] == ["pass"] * 3
     assert orders(client) == [1, 2, 3]
     assert [ref.name for ref in client.refs()] == ["main", "shop"]
 
 
-def test_a_failing_job_publishes_nothing(client):
+def test_an_overtaken_attempt_neither_writes_nor_publishes(client):
+    given_up = weir.release("day-1").begin()
+    its_catalog = given_up.catalog()
+    with weir.release("day-1") as retry:
+        order(retry.catalog(), 3)
+        with pytest.raises(weir.Conflict, match="later attempt"):
+            order(its_catalog, 3)
+        with pytest.raises(weir.Conflict, match="later attempt"):
+            given_up.finish()
+        assert orders(client) == [1, 2]
+    assert orders(client) == [1, 2, 3]
+
+
+def test_a_step_object_serves_each_attempt(client):
+    release = weir.release("day-1")
+    step = release.step("orders")
+    for _ in range(2):
+        release.begin()
+        with step:
+            order(step.catalog(), 3)
+    release.finish()
+    assert orders(client) == [1, 2, 3]
+
+
+def test_a_proxy_without_its_server_is_unreachable():
+    class BadGateway(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(502)
+
+    with HTTPServer(("127.0.0.1", 0), BadGateway) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        with pytest.raises(weir.Unreachable, match="502"):
+            weir.Client(f"http://127.0.0.1:{proxy.server_port}", "token").refs()
+
+
+def test_a_failing_job_publishes_nothing(client, caplog):
     before = client.pin()
     with pytest.raises(ZeroDivisionError), weir.release("day-1") as release:
         order(release.catalog(), 3)
         print(1 / 0)
+    with pytest.raises(SystemExit), weir.release("day-1"):
+        sys.exit(0)
+    assert "'day-1' is not published" in caplog.text
     with pytest.raises(weir.InvalidInput, match="nothing to publish"), weir.release("day-2"):
         pass
     with pytest.raises(weir.InvalidInput, match="protected"), weir.release("main"):

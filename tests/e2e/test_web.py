@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 from harness.browser import chromium, signed_in
-from harness.sales import set_policy
+from harness.sales import publish_shop, set_policy
 from harness.tables import append, column
 from playwright.sync_api import expect
 
@@ -155,6 +155,37 @@ def test_on_a_phone_in_the_dark_users_text_stays_text(browser, team):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         expect(page.locator("body")).to_have_css("background-color", "rgb(15, 22, 22)")
         picture(page, "phone")
+
+
+def test_each_state_and_failure_has_its_own_words(browser, server):
+    publish_shop(server)
+    for name in ("day/1", "day/2"):
+        server.branch(name).load_table("sales.orders").delete("id = 1")
+    reviewer = server.add_user("controller", "reviewer")
+    server.weir("review", "open", "day/1", "-m", "The first release")
+    server.weir("publish", "day/1")
+    append(server.catalog("day/1"), "sales.customer", id=[9])
+    with signed_in(browser, reviewer) as page:
+        page.goto(f"{server.url}/#/release/day/1")
+        expect(page.get_by_text("Ready to publish")).to_be_visible()
+        expect(page.get_by_role("heading", level=1)).to_have_text("day/1")
+        page.get_by_label("Comment, reason").fill("Not yet")
+        page.get_by_role("button", name="Reject").click()
+        expect(page.get_by_role("alert")).to_contain_text("controller rejected this change")
+        page.goto(f"{server.url}/#/release/day/2")
+        expect(page.get_by_role("alert")).to_contain_text("This conflicts with main")
+
+        page.route("**/weir/v1/**", lambda route: route.abort())
+        page.goto(f"{server.url}/#/")
+        expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+        page.route("**/weir/v1/**", lambda route: route.fulfill(status=502, body="<html>"))
+        page.goto(f"{server.url}/#/release/day/1")
+        expect(page.get_by_role("alert")).to_contain_text("answered 502")
+        page.unroute_all()
+        server.weir("user", "revoke", "controller")
+        page.goto(f"{server.url}/#/")
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        expect(page.get_by_role("alert")).to_contain_text("token")
 
 
 def test_long_lists_are_paged_and_a_reader_sees_what_is_published(browser, server):

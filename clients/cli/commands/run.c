@@ -1,11 +1,36 @@
 /* A whole release around any job, which is safe to retry. */
 #include "clients/cli/commands.h"
 
+#include "base/text.h"
 #include "clients/cli/child.h"
 #include "clients/cli/commands/release.h"
 #include "clients/cli/verdict.h"
 
 #define TOKEN_LIFE "2d"
+
+static enum err revoke_token(struct cli *cli, const json_t *token, struct error *err)
+{
+    json_t *reply;
+
+    return cli_send(&reply, cli, "DELETE",
+                    cli_path(cli, "/weir/v1/tokens/%s", words_at(token, "id")), NULL, err);
+}
+
+/* A scheduler may start a retry while the job that it gave up on still runs. */
+static enum err shut_out_earlier_jobs(struct cli *cli, const char *branch, struct error *err)
+{
+    json_t *reply;
+
+    TRY(cli_get(&reply, cli, "/weir/v1/tokens", err));
+    const json_t *tokens = json_object_get(reply, "tokens");
+    for (size_t i = 0; i < json_array_size(tokens); i++) {
+        const json_t *token = json_array_get(tokens, i);
+
+        if (text_equal(json_text_at(token, "branch"), branch))
+            TRY(revoke_token(cli, token, err));
+    }
+    return OK;
+}
 
 static enum err begin_attempt(json_t **attempt, struct cli *cli, const char *branch,
                               struct error *err)
@@ -13,6 +38,7 @@ static enum err begin_attempt(json_t **attempt, struct cli *cli, const char *bra
     text_list expect = {0};
 
     TRY(cli_flag_list(&expect, cli, "expect", err));
+    TRY(shut_out_earlier_jobs(cli, branch, err));
     json_t *body =
         json_pack("{s:s, s:s*, s:o, s:s*}", "name", branch, "target", cli_flag(cli, "into"),
                   "expect", json_text_array(&expect), "window", cli_flag(cli, "window"));
@@ -40,15 +66,19 @@ static enum err show_repeat(struct cli *cli, const char *branch, const char *com
 static enum err run_job(struct cli *cli, const char *branch, struct error *err)
 {
     json_t *token;
-    json_t *reply;
     int status = 0;
     ERROR(unrevoked);
 
     TRY(cli_send(&token, cli, "POST", "/weir/v1/tokens",
                  json_pack("{s:s, s:s}", "branch", branch, "expires_in", TOKEN_LIFE), err));
     enum err code = child_run(&status, cli, branch, words_at(token, "token"), err);
-    if (cli_send(&reply, cli, "DELETE", cli_path(cli, "/weir/v1/tokens/%s", words_at(token, "id")),
-                 NULL, &unrevoked) != OK)
+    enum err revoked = revoke_token(cli, token, &unrevoked);
+    if (revoked == ERR_NOT_FOUND)
+        return error_set(err, ERR_CONFLICT,
+                         "the job's token is gone, as when a later attempt at '%s' has started, "
+                         "so this one publishes nothing",
+                         branch);
+    if (revoked != OK)
         cli_note("The job's token could not be revoked: %s", error_message(&unrevoked));
     if (code != OK || status == 0)
         return code;

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _JOB_WAIT_MS = 10_000
 _TIMEOUT_S = (10, 600)
+_PROXY_HAS_NO_SERVER = (502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ def _failure(reply: requests.Response) -> WeirError:
         codes = {400: "invalid", 401: "forbidden", 403: "forbidden", 404: "no_ref", 409: "conflict"}
         return error_from({"code": codes.get(reply.status_code, "io"), "message": body["message"]})
     except (ValueError, KeyError, TypeError):
-        return WeirError(f"{reply.url} answered {reply.status_code}, and not as Weir does", "io")
+        message = f"{reply.url} answered {reply.status_code}, and not as Weir does"
+        if reply.status_code in _PROXY_HAS_NO_SERVER:
+            return Unreachable(message, "unreachable")
+        return WeirError(message, "io")
 
 
 class Client:
