@@ -8,7 +8,7 @@ self_approval: deny
 owners: [admin]             # change rules, waive checks, revert without waiting for approvals
 
 approvals:
-  - {tables: ["finance.*"], count: 2, from: [ana, ben, chi]}
+  - {tables: ["finance.*"], count: 2, from: [controller, auditor, analyst]}
 
 writers:                    # a table that matches is changed only by these
   - {tables: ["finance.*"], from: [finance-etl]}

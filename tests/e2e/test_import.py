@@ -159,7 +159,7 @@ def stranger(old):
         "/rest/main/v1/oauth/tokens": {"access_token": "granted"},
         "/rest/main/v1/config": {
             "defaults": {"prefix": "main%7Cw"},
-            "overrides": {"uri": "http://inner.invalid/rest/"},
+            "overrides": {"uri": "http://127.0.0.1:1/rest/"},
         },
         f"{base}?pageToken=": {"namespaces": [["db"]]},
         f"{base}?parent=db&pageToken=": {"namespaces": [["db"]]},

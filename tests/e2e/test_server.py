@@ -151,7 +151,7 @@ def test_it_serves_without_duckdb(idle):
         ("engine: {kind: trino}", ["section 'trino'"]),
         ("alerts: [{name: a, url: 'http://127.0.0.1:1/hunter2'}]", ["'secret'"]),
         ("alerts: [{name: a, url: 'http://127.0.0.1:1', secret: hunter2}]", ["whsec_"]),
-        ("alerts: [{name: a, url: 'ftp://hunter2', format: slack}]", ["https://"]),
+        ("alerts: [{name: a, url: 'ftp://127.0.0.1/hunter2', format: slack}]", ["https://"]),
         ("alerts: [{name: a, url: '${WEIR_UNSET}', format: slack}]", ["WEIR_UNSET"]),
         ("alerts: [&a {name: a, url: 'http://127.0.0.1:1', format: slack}, *a]", ["twice"]),
     ],

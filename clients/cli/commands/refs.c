@@ -225,7 +225,7 @@ const struct command branch_commands[] = {
         .name = "branch share",
         .arguments = "NAME USER",
         .summary = "Let another user write a branch",
-        .examples = "weir branch share nightly ana",
+        .examples = "weir branch share nightly etl",
         .flags = FLAGS({.name = "remove", .help = "Take that leave away"}),
         .run = share_branch,
     },
