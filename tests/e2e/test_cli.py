@@ -369,3 +369,8 @@ def test_verify_exits_8_under_another_key(shop):
     shop.weir("verify", "--trust", shop.folder / "signing.pub")
     (shop.home / "other.pub").write_text("ed25519:" + "12" * 32)
     assert shop.json("verify", "--trust", "other.pub", status=8)["error"]["message"]
+
+
+def test_doctor_does_not_pass_a_warehouse_that_it_could_not_try(server):
+    assert server.weir("doctor").stdout.splitlines()[-1].split()[:2] == ["UNTRIED", "warehouse"]
+    assert [probe["tried"] for probe in server.json("doctor")["probes"]] == [True] * 3 + [False]

@@ -26,9 +26,11 @@ static const struct tool {
                   "    warehouse=\"<REF>\",\n"
                   "    token=os.environ[\"WEIR_TOKEN\"],\n"
                   ")\n"},
-    {"duckdb", "CREATE SECRET weir (TYPE iceberg, TOKEN getenv('WEIR_TOKEN'));\n"
-               "ATTACH '<REF>' AS weir (TYPE iceberg, SECRET weir,\n"
-               "    ENDPOINT '<URI>', ACCESS_DELEGATION_MODE 'none');\n"},
+    {"duckdb",
+     "-- For the duckdb shell. Other clients lack getenv(), so give them the token itself.\n"
+     "CREATE SECRET weir (TYPE iceberg, TOKEN getenv('WEIR_TOKEN'));\n"
+     "ATTACH '<REF>' AS weir (TYPE iceberg, SECRET weir,\n"
+     "    ENDPOINT '<URI>', ACCESS_DELEGATION_MODE 'none');\n"},
     {"trino", "connector.name=iceberg\n"
               "iceberg.catalog.type=rest\n"
               "iceberg.rest-catalog.uri=<URI>\n"

@@ -8,6 +8,7 @@ struct exam {
     struct cli *cli;
     json_t *server;
     const char *finding;
+    bool untried; /* there was nothing to try it with */
 };
 
 static enum err probe_server(struct exam *exam, struct error *err)
@@ -72,6 +73,7 @@ static enum err probe_warehouse(struct exam *exam, struct error *err)
     const json_t *table = json_array_get(json_object_get(page, "entries"), 0);
     if (table)
         return read_one_row(exam, json_object_get(table, "name"), err);
+    exam->untried = true;
     exam->finding =
         words_format(exam->cli->arena, "%s is configured; main has no table to try it with",
                      words_at(first, "location"));
@@ -100,12 +102,16 @@ static enum err doctor(struct cli *cli, struct error *err)
         const char *finding = code == OK ? exam.finding : error_message(err);
 
         grid_row(&grid);
-        grid_text(&grid, code == OK ? GREEN : BOLD_RED, code == OK ? "OK" : "FAIL");
+        if (exam.untried)
+            grid_text(&grid, YELLOW, "UNTRIED");
+        else
+            grid_text(&grid, code == OK ? GREEN : BOLD_RED, code == OK ? "OK" : "FAIL");
         grid_text(&grid, BOLD, probes[i].name);
         grid_text(&grid, PLAIN, code == OK ? finding : NULL);
         json_array_append_new(json_object_get(cli->document, "probes"),
-                              json_pack("{s:s, s:b, s:o}", "name", probes[i].name, "ok", code == OK,
-                                        "finding", json_text(finding)));
+                              json_pack("{s:s, s:b, s:b, s:o}", "name", probes[i].name, "ok",
+                                        code == OK, "tried", !exam.untried, "finding",
+                                        json_text(finding)));
     }
     grid_print(&cli->out, &grid);
     return code;

@@ -92,7 +92,7 @@ class Release:
             self._require_latest()
             return commit_table(*args, **kwargs)
 
-        catalog.commit_table = commit_if_latest  # type: ignore[method-assign]
+        catalog.commit_table = commit_if_latest  # type: ignore[method-assign, unused-ignore]
         return catalog
 
     def spark_settings(self, catalog: str = "weir") -> dict[str, str]:
