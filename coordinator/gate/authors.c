@@ -4,6 +4,22 @@
 #include "base/name.h"
 #include "base/text.h"
 
+static enum err add_user(text_list *users, struct arena *arena, const char *user, struct error *err)
+{
+    if (!text_list_has(users, user))
+        TRY_ALLOC((user = arena_strdup(arena, user)) && VEC_PUSH(arena, users, user));
+    return OK;
+}
+
+static enum err add_co_authors(text_list *users, struct arena *arena,
+                               const property_list *properties, struct error *err)
+{
+    VEC_EACH(property, properties)
+        if (text_equal(property->key, CO_AUTHOR_PROPERTY))
+            TRY(add_user(users, arena, property->value, err));
+    return OK;
+}
+
 enum err authors_of(text_list *authors, struct arena *arena, struct repo *repo,
                     const struct link *source, const struct link *target, struct error *err)
 {
@@ -16,11 +32,41 @@ enum err authors_of(text_list *authors, struct arena *arena, struct repo *repo,
         ARENA(scratch);
         struct commit commit;
         TRY(commit_read(&commit, &scratch, repo, link, err));
-        if (text_list_has(authors, commit.author))
-            continue;
-        const char *author = arena_strdup(arena, commit.author);
-        TRY_ALLOC(author && VEC_PUSH(arena, authors, author));
+        TRY(add_user(authors, arena, commit.author, err));
+        TRY(add_co_authors(authors, arena, &commit.properties, err));
     }
+    return OK;
+}
+
+/* A merge commit also carries the work of the branch that it merged. */
+static enum err add_copied_authors(text_list *users, const struct passage *passage,
+                                   const struct link *copied, struct error *err)
+{
+    ARENA(scratch);
+    struct repo *repo = passage->gate->repo;
+    struct commit commit;
+    text_list authors = {0};
+
+    TRY(commit_read(&commit, &scratch, repo, copied, err));
+    if (commit.parent_count > 0)
+        TRY(authors_of(&authors, &scratch, repo, copied, &commit.parents[0], err));
+    VEC_EACH(author, &authors)
+        if (!text_equal(*author, passage->proposal->caller->user))
+            TRY(add_user(users, passage->arena, *author, err));
+    return OK;
+}
+
+enum err authors_credit(struct passage *passage, struct error *err)
+{
+    text_list users = {0};
+
+    VEC_EACH(property, &passage->proposal->properties)
+        TRY_ALLOC(VEC_PUSH(passage->arena, &passage->properties, *property));
+    VEC_EACH(copied, &passage->proposal->copies)
+        TRY(add_copied_authors(&users, passage, copied, err));
+    VEC_EACH(user, &users)
+        TRY_ALLOC(VEC_PUSH(passage->arena, &passage->properties,
+                           (struct property){CO_AUTHOR_PROPERTY, *user}));
     return OK;
 }
 
@@ -39,6 +85,7 @@ enum err authors_find(struct passage *passage, struct error *err)
                        &proposal->source->commit.link, &passage->verdict->target, err));
     if (caller_wrote(proposal) || passage->authors.count == 0)
         TRY_ALLOC(VEC_PUSH(passage->arena, &passage->authors, proposal->caller->user));
+    TRY(add_co_authors(&passage->authors, passage->arena, &passage->properties, err));
     text_list_sort_unique(&passage->authors);
     return OK;
 }
@@ -70,9 +117,7 @@ static enum err add_if_wrote(text_list *users, const struct passage *passage,
         if (trusted && slice_equal(value, inherited))
             return OK;
     }
-    const char *author = arena_strdup(passage->arena, commit.author);
-    TRY_ALLOC(author && VEC_PUSH(passage->arena, users, author));
-    return OK;
+    return add_user(users, passage->arena, commit.author, err);
 }
 
 static enum err writers_of(text_list *users, const struct passage *passage, const char *key,

@@ -52,6 +52,7 @@ struct proposal {
     const struct resolved *source; /* what it merges, if that is a ref or a commit */
     bool source_is_parent;
     link_list draws_on; /* the commits whose files it may bring in, which must not have expired */
+    link_list copies;   /* the commits whose work it repeats, so that their authors stay authors */
     merge_choice_list choices;
     bool keep_history;
     const char *waive; /* an owner's reason to waive whatever blocks */

@@ -5,6 +5,9 @@
 #include "coordinator/gate/review_store.h"
 #include "coordinator/gate/rules.h"
 
+/* The commit property that names an author of copied work. Only the gate sets it. */
+#define CO_AUTHOR_PROPERTY "weir.co-author"
+
 struct passage {
     struct gate *gate;
     const struct proposal *proposal;
@@ -25,6 +28,7 @@ struct passage {
     json_t *change;       /* what reviewers sign; NULL unless a branch is merged */
     struct oid_text digest;
 
+    property_list properties; /* the proposal's, and its co-authors */
     text_list authors;
     text_list maintenance; /* written names */
     json_t *writers, *approvals, *waivers;
@@ -54,6 +58,8 @@ enum err passage_changed_names(text_list *names, const struct passage *passage, 
 enum err authors_of(text_list *authors, struct arena *arena, struct repo *repo,
                     const struct link *source, const struct link *target, struct error *err)
     MUST_CHECK;
+/* Fills `properties`. */
+enum err authors_credit(struct passage *passage, struct error *err) MUST_CHECK;
 enum err authors_find(struct passage *passage, struct error *err) MUST_CHECK;
 /* ERR_FORBIDDEN if someone changed a table that the policy's `writers` keeps from them. */
 enum err authors_check_writers(struct passage *passage, struct error *err) MUST_CHECK;

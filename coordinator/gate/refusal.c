@@ -120,9 +120,28 @@ static enum err open_review_job(struct kv *txn, void *context, struct error *err
     return review_ensure_open(passage->gate, txn, &wanted, false, &tables, &passage->unmet, err);
 }
 
+/* A branch has one review at a time, and approvals of it count for its own target alone. */
+static enum err hint_at_review(const struct passage *passage, const struct review *review,
+                               struct error *err)
+{
+    const char *source = passage->source_branch, *target = passage->proposal->branch;
+
+    if (review->state == REVIEW_OPEN && !text_equal(review->target, target))
+        return error_set_hint(err,
+                              "the review of '%s' is for '%s'; replace it with `weir review open "
+                              "%s --into %s`",
+                              source, review->target, source, target);
+    return error_set_hint(err,
+                          "reviewers can read it with `weir review show %s` and approve it with "
+                          "`weir review approve %s`",
+                          source, source);
+}
+
 enum err refuse_unapproved(struct passage *passage, struct error *err)
 {
     const char *target = passage->proposal->branch;
+    struct kv *kv = repo_kv(passage->gate->repo);
+    struct review review;
     BUF(text);
 
     add_reasons(&text, &passage->unmet);
@@ -133,11 +152,9 @@ enum err refuse_unapproved(struct passage *passage, struct error *err)
                                    "so that it can be reviewed");
     }
     TRY(keep_candidate(passage, &(text_list){0}, err));
-    TRY(kv_write(repo_kv(passage->gate->repo), open_review_job, passage, err));
+    TRY(kv_write(kv, open_review_job, passage, err));
+    TRY(review_read(&review, passage->arena, kv, passage->source_branch, err));
     error_set(err, ERR_APPROVAL, "'%s' is unchanged, as the release lacks consent: %s", target,
               buf_text(&text));
-    return error_set_hint(err,
-                          "reviewers can read it with `weir review show %s` and approve it with "
-                          "`weir review approve %s`",
-                          passage->source_branch, passage->source_branch);
+    return hint_at_review(passage, &review, err);
 }

@@ -308,6 +308,8 @@ enum err release_run(struct verdict *verdict, struct arena *arena, struct gate *
     VEC_EACH(commit, &run.replayed) {
         bool undoes = release->action == RELEASE_REVERT && commit->parent_count > 0;
         TRY_ALLOC(VEC_PUSH(arena, &proposal.draws_on, undoes ? commit->parents[0] : commit->link));
+        if (release->action == RELEASE_CHERRY_PICK)
+            TRY_ALLOC(VEC_PUSH(arena, &proposal.copies, commit->link));
     }
     TRY(gate_submit(verdict, arena, gate, &proposal, err));
     bool done = verdict->committed || verdict->repeated || proposal.dry_run;

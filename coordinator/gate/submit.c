@@ -206,6 +206,7 @@ static enum err attempt_once(bool *settled, struct ticket *ticket, struct passag
         return OK;
     TRY(passage_require_retained(passage, passage->gate->repo, err));
     TRY(build_candidate(passage, err));
+    TRY(authors_credit(passage, err));
     if (verdict->changes.count == 0 && !proposal->commit_if_empty && !proposal->dry_run)
         return OK;
 
@@ -238,6 +239,10 @@ static enum err validate(const struct proposal *proposal, struct error *err)
                          MAX_MESSAGE_BYTES);
     if (!text_is_utf8(message))
         return error_set(err, ERR_INVALID, "the message is not UTF-8");
+    VEC_EACH(property, &proposal->properties)
+        if (text_equal(property->key, CO_AUTHOR_PROPERTY))
+            return error_set(err, ERR_INVALID, "only the server sets the property '%s'",
+                             CO_AUTHOR_PROPERTY);
     return ref_validate_name(proposal->branch, err);
 }
 

@@ -106,7 +106,7 @@ enum err swap_write_commit(struct commit *commit, struct repo *txn, const struct
         .parent_count = 1,
         .author = proposal->caller->user,
         .message = proposal->message ? proposal->message : "",
-        .properties = proposal->properties,
+        .properties = passage->properties,
     };
     if (proposal->source_is_parent &&
         !oid_equal(&proposal->source->commit.link.id, &parent->link.id))

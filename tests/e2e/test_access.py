@@ -199,3 +199,14 @@ def test_what_is_published_mentions_nothing_staged(staged):
             if not path.startswith(("/weir/v1/commit", "/weir/v1/bundle")):
                 assert not any(digits in text for digits in staged.hashes), path
     assert "hush" not in reader.request("GET", "/metrics", 200).text
+
+
+def test_a_receipt_names_no_staged_commit_but_the_one_that_was_published(staged):
+    refused, source, candidate = staged.hashes
+    shown = staged.reader.request("GET", "/weir/v1/commit", 200)
+    assert shown.json()["receipt"]["source"] == {"ref": "first", "commit": source}
+    bundle = staged.reader.request("GET", "/weir/v1/bundle", 200).content
+    repaired = staged.server.request("GET", "/weir/v1/commit?ref=first~1", 200).json()["hash"]
+    for digits in (refused, candidate, repaired):
+        assert digits not in shown.text
+        assert digits.encode() not in bundle and bytes.fromhex(digits) not in bundle

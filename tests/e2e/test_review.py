@@ -4,6 +4,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from harness.nessie import Nessie, delete
 from harness.sales import CONTRACT, publish_shop, set_policy, stage_order
 from harness.server import Server
 from harness.tables import append, column
@@ -84,6 +85,31 @@ def test_nobody_approves_what_they_wrote_unless_the_policy_allows_it(team):
     set_policy(team.server, [TWO_OF_THREE, "self_approval: allow"])
     team.first.weir("publish", "own")
     verify(team.server)
+
+
+def test_a_cherry_pick_does_not_hide_who_wrote_it(team):
+    stage_order(team.first, "own", 3)
+    for source, copy in [("own", "copy"), ("copy", "copy-of-copy")]:
+        team.etl.weir("branch", "create", copy)
+        team.etl.weir("cherry-pick", source, "--into", copy)
+    team.etl.weir("review", "open", copy)
+    assert "wrote part" in team.first.weir("review", "approve", copy, status=6).stderr
+    team.second.weir("review", "approve", copy)
+    team.third.weir("review", "approve", copy)
+    team.etl.weir("publish", copy)
+    assert team.etl.json("show", "main")["receipt"]["authors"] == ["etl", "first"]
+    verify(team.server)
+
+    claim = {"message": "", "properties": {"weir.co-author": "second"}}
+    body = {"commitMeta": claim, "operations": [delete("sales.orders")]}
+    assert "only the server" in Nessie(team.etl).change("commit", "copy", body, 400)["message"]
+
+
+def test_a_refusal_says_when_the_open_review_is_for_another_target(team):
+    team.etl.weir("branch", "create", "release/1")
+    stage_order(team.etl, "etl", 3)
+    team.etl.weir("publish", "etl", "--into", "release/1", status=5)
+    assert "weir review open etl --into main" in team.etl.weir("publish", "etl", status=5).stderr
 
 
 def test_a_rejection_blocks_until_it_is_withdrawn(team):
