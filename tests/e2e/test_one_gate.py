@@ -145,6 +145,18 @@ def approval(w):
     assert ORPHANS in w.reviewer.weir("review", "approve", "bad").stdout
 
 
+def external_result(w):
+    w.etl.weir("branch", "create", "vouched", "--from", "bad")
+    w.etl.apply("contract", CONTRACT + "        checks: [{external: {name: dbt}}]", "vouched")
+    w.etl.weir("review", "open", "vouched", "--auto-publish")
+    candidate = w.etl.json("audit", "vouched", status=3)["candidate"]
+    body = {"ref": f"@{candidate}", "name": "dbt", "outcome": "pass", "branch": "vouched"}
+    w.etl.request("POST", "/weir/v1/external-results", 403, json=body)
+    started = w.admin.request("POST", "/weir/v1/external-results", 200, json=body).json()["job"]
+    ended = w.etl.request("GET", f"/weir/v1/jobs/{started}?wait_ms=100000").json()
+    assert ORPHANS in ended["error"]["message"] and "dbt" not in ended["error"]["message"]
+
+
 def forged_waiver(w):
     review = w.etl.request("POST", "/weir/v1/review/open", 200, json={"branch": "bad"}).json()
     (check,) = (c for c in w.etl.json("audit", "bad", status=3)["audit"]["checks"] if c["blocks"])
@@ -318,6 +330,7 @@ ATTEMPTS = {
     "POST /weir/v1/review/open": [automatic_review],
     "POST /weir/v1/review/approve": [approval],
     "POST /weir/v1/review/waive": [forged_waiver],
+    "POST /weir/v1/external-results": [external_result],
     "POST /weir/v1/gc": [cli(6, "only an owner", "gc", "--apply")],
     "PUT /weir/v1/keys": [others_key],
 }

@@ -40,7 +40,8 @@ static const struct route routes[] = {
     {"GET", "/keys", weir_list_keys, ROLE_READER, 0},
     {"PUT", "/keys", weir_enrol_key, ROLE_WRITER, ROUTE_MOVES_REF | ROUTE_PRIVILEGED},
 
-    {"POST", "/external-results", weir_report_external, ROLE_WRITER, ROUTE_PRIVILEGED | PATIENT},
+    {"POST", "/external-results", weir_report_external, ROLE_WRITER,
+     ROUTE_MOVES_REF | ROUTE_PRIVILEGED | PATIENT},
     {"POST", "/query", weir_query, ROLE_READER, PATIENT},
     {"POST", "/diff/rows", weir_diff_rows, ROLE_READER, PATIENT},
     {"GET", "/contracts/suggest", weir_suggest_contract, ROLE_READER, PATIENT},
