@@ -321,3 +321,10 @@ enum err catalog_check_content(struct catalog *catalog, const struct content *co
             content->location);
     return OK;
 }
+
+struct oid_text catalog_stand_in_mark(const char *manifest_list)
+{
+    struct oid hash = oid_of(slice_text(manifest_list));
+
+    return oid_hex(&hash);
+}

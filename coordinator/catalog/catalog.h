@@ -55,3 +55,8 @@ enum err catalog_write_view(struct content *view, struct arena *arena, struct ca
 /* Fills in a table or view from the file at its `location`, keeping its id or giving it one. */
 enum err catalog_describe(struct content *content, struct arena *arena, struct catalog *catalog,
                           struct error *err) MUST_CHECK;
+
+/* What the summary of a snapshot holds, under this key, if it was written in place of an engine's
+ * with that manifest list. By it the engine's commit is known when it is sent again. */
+#define STAND_IN_PROPERTY "weir.stands-for"
+struct oid_text catalog_stand_in_mark(const char *manifest_list);

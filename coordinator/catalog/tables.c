@@ -148,21 +148,60 @@ static bool has_snapshot(const struct table_metadata *table, const json_t *json)
            snapshot->timestamp_ms == json_int_at(json, "timestamp-ms", -1);
 }
 
+/* A protected branch keeps only the last snapshot of a commit, and writes it anew. */
+static bool has_stand_in(const struct table_metadata *table, const json_t *json)
+{
+    const struct snapshot *snapshot =
+        metadata_snapshot(table, json_int_at(json, "snapshot-id", NO_SNAPSHOT));
+    const char *list = json_text_at(json, "manifest-list");
+
+    if (!snapshot || !list)
+        return false;
+    struct oid_text mark = catalog_stand_in_mark(list);
+    return memmem(snapshot->text.data, snapshot->text.size, mark.text, strlen(mark.text)) != NULL;
+}
+
+static bool is_in_place(const struct table_metadata *table, const json_t *update)
+{
+    const char *action = json_text_at(update, "action");
+
+    if (text_equal(action, "add-snapshot"))
+        return has_snapshot(table, json_object_get(update, "snapshot"));
+    return !text_equal(action, "set-snapshot-ref") ||
+           ref_has_shown(table, json_text_at(update, "ref-name"),
+                         json_int_at(update, "snapshot-id", NO_SNAPSHOT));
+}
+
 static bool is_applied(const struct table_metadata *table, const json_t *updates)
 {
-    for (size_t i = 0; i < json_array_size(updates); i++) {
-        const json_t *update = json_array_get(updates, i);
-        const char *action = json_text_at(update, "action");
+    bool all_in_place = find_item(updates, "action", "add-snapshot") != NULL;
 
-        if (text_equal(action, "add-snapshot") &&
-            !has_snapshot(table, json_object_get(update, "snapshot")))
-            return false;
-        if (text_equal(action, "set-snapshot-ref") &&
-            !ref_has_shown(table, json_text_at(update, "ref-name"),
-                           json_int_at(update, "snapshot-id", NO_SNAPSHOT)))
-            return false;
+    for (size_t i = 0; i < json_array_size(updates); i++) {
+        if (has_stand_in(table, json_object_get(json_array_get(updates, i), "snapshot")))
+            return true;
+        all_in_place = all_in_place && is_in_place(table, json_array_get(updates, i));
     }
-    return find_item(updates, "action", "add-snapshot") != NULL;
+    return all_in_place;
+}
+
+bool table_commit_adds_snapshot(const json_t *request)
+{
+    return find_item(json_object_get(request, "updates"), "action", "add-snapshot") != NULL;
+}
+
+enum err table_commit_is_resend(bool *answer, const struct table_target *target,
+                                const json_t *request, struct error *err)
+{
+    const struct table_metadata *metadata;
+    struct content table;
+
+    *answer = false;
+    TRY(content_get(&table, target->draft, target->name, err));
+    if (table.type != CONTENT_TABLE)
+        return OK;
+    TRY(catalog_read_table(&metadata, draft_arena(target->draft), target->catalog, &table, err));
+    *answer = is_applied(metadata, json_object_get(request, "updates"));
+    return OK;
 }
 
 enum err table_commit(const struct table_target *target, const json_t *request, struct error *err)

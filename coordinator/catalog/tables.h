@@ -25,6 +25,10 @@ enum err table_commit(const struct table_target *target, const json_t *request, 
 
 /* Whether the commit has `assert-create`. */
 bool table_commit_creates(const json_t *request);
+bool table_commit_adds_snapshot(const json_t *request);
+/* Whether table_commit() would take the request for one that it has already applied. */
+enum err table_commit_is_resend(bool *answer, const struct table_target *target,
+                                const json_t *request, struct error *err) MUST_CHECK;
 
 /* A table's metadata as engines must see it: with the guards of catalog_guard(). */
 enum err table_for_engines(const struct table_metadata **metadata, struct arena *arena,

@@ -180,6 +180,47 @@ def test_a_resent_snapshot_succeeds_and_a_rival_conflicts(rest):
     assert rest.head() == before
 
 
+def test_a_resent_transaction_succeeds_though_only_part_of_it_has_snapshots(rest):
+    def send(commits, status):
+        changes = [{"identifier": {"namespace": ["db"], "name": n}} | c for n, c in commits.items()]
+        rest.post("transactions/commit", {"table-changes": changes}, status)
+
+    wider = SCHEMA | {"fields": [*SCHEMA["fields"], SCHEMA["fields"][0] | {"id": 2, "name": "n"}]}
+    evolve = {
+        "requirements": [{"type": "assert-current-schema-id", "current-schema-id": 0}],
+        "updates": [
+            {"action": "add-schema", "schema": wider},
+            {"action": "set-current-schema", "schema-id": -1},
+        ],
+    }
+    rest.create("a"), rest.create("b")
+    send({"a": evolve, "b": snapshot_commit(1)}, 204)
+    before = rest.head()
+    send({"a": evolve, "b": snapshot_commit(1)}, 204)
+    send({"a": evolve, "b": snapshot_commit(2, 1)}, 409)
+    assert rest.head() == before
+
+    send({"a": snapshot_commit(1), "b": snapshot_commit(1)}, 204)
+    assert rest.get("namespaces/db/tables/a")["metadata"]["current-snapshot-id"] == 2**62 + 1
+
+
+def test_a_prefix_that_names_no_ref_leaves_the_uris_in_force(rest):
+    server, main = rest.server, rest.server.head()
+    warehouse = server.request("GET", "/weir/v1/server", 200).json()["warehouses"][0]["name"]
+    path = f"/iceberg/{rest.branch}/v1/|{warehouse}/namespaces"
+    server.request("POST", path, 200, json={"namespace": ["mine"]})
+    assert (server.head(), rest.get("namespaces")["namespaces"]) == (main, [["db"], ["mine"]])
+
+
+@pytest.mark.parametrize("name", ["v1", "etl/v1", "v1/etl"])
+def test_a_ref_may_be_named_like_the_protocols_version(shared_server, name):
+    shared_server.weir("branch", "create", name)
+    main, namespace = shared_server.head(), name.replace("/", "_")
+    shared_server.catalog(uri=f"{shared_server.url}/iceberg/{name}").create_namespace(namespace)
+    assert shared_server.catalog(name).list_namespaces() == [(namespace,)]
+    assert shared_server.head() == main
+
+
 def test_version_3_hands_out_row_ids_once(rest):
     path = "namespaces/db/tables/t"
     rows = {"first-row-id": 0, "added-rows": 5}
@@ -210,6 +251,24 @@ def test_a_request_with_a_key_is_applied_once(server):
     assert rest.post("namespaces/db/properties", {"removals": ["x"]}, key="nothing") == removal
     assert "another request" in rest.post(path, set_property("3"), 400, key="k")["error"]["message"]
     assert rest.head() == before
+
+
+def test_a_table_created_on_main_keeps_a_snapshot_that_is_only_staged(server):
+    server.catalog().create_namespace("db")
+    updates = [
+        {"action": "add-schema", "schema": SCHEMA},
+        {"action": "set-current-schema", "schema-id": -1},
+        {"action": "add-spec", "spec": {"fields": []}},
+        {"action": "set-default-spec", "spec-id": -1},
+        {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+        {"action": "set-default-sort-order", "sort-order-id": -1},
+        snapshot_commit(1)["updates"][0],
+    ]
+    commit = {"requirements": [{"type": "assert-create"}], "updates": updates}
+    server.request("POST", "/iceberg/v1/main/namespaces/db/tables/t", 200, json=commit)
+    table = server.catalog().load_table("db.t")
+    assert [snapshot.snapshot_id for snapshot in table.snapshots()] == [2**62 + 1]
+    assert (table.current_snapshot(), table.history()) == (None, [])
 
 
 def view_version(sql, dialect="spark"):

@@ -152,3 +152,26 @@ def test_a_clients_own_metadata_file_cannot_turn_deletion_on(server, nessie):
     before = server.head()
     assert "sales.orders" in nessie.merge("etl", status=None)["message"]
     assert server.head() == before
+
+
+def test_a_logged_snapshot_cannot_come_back_with_other_rows(server, nessie):
+    def commit(name, metadata):
+        content = nessie.content("main", "sales.orders")
+        file = Path(content["metadataLocation"].removeprefix("file://")).with_name(name)
+        file.write_text(json.dumps(metadata))
+        nessie.commit("main", put("sales.orders", content | {"metadataLocation": str(file)}))
+
+    def metadata_on(ref):
+        path = f"/iceberg/v1/{ref}/namespaces/sales/tables/orders"
+        return server.request("GET", path, 200).json()["metadata"]
+
+    for order in 3, 4:
+        append(server.catalog(), "sales.orders", id=[order], customer_id=[1])
+    append(server.branch("orphan"), "sales.orders", id=[5], customer_id=[99])
+    published = metadata_on("main")
+    first, *later = published["snapshots"]
+    namesake = first | {"manifest-list": metadata_on("orphan")["snapshots"][-1]["manifest-list"]}
+
+    commit("without.json", published | {"snapshots": later})
+    commit("namesake.json", published | {"snapshots": [namesake, *later]})
+    assert metadata_on("main")["snapshots"] == later

@@ -4,22 +4,41 @@
 #include "base/text.h"
 
 #define VERSION "v1"
+#define BETWEEN "/" VERSION "/"
 
-/* In the path before the resource: [REF/]v1[/PREFIX]. DuckDB sends both; the prefix wins. */
-static enum err split_base(struct slice *selector, const char *base, struct error *err)
+/* The path before the resource: [REF/]v1[/PREFIX]. Most clients send both. */
+struct base {
+    struct slice uri, prefix;
+};
+
+/* Where the version stands between a ref and a prefix, either of which may hold a `v1` too. */
+static const char *find_between(const char *path)
 {
-    const char *middle = strstr(base, "/" VERSION "/");
+    size_t size = strlen(path);
+    size_t half = size > strlen(BETWEEN) ? (size - strlen(BETWEEN)) / 2 : 0;
+    const char *first = strstr(path, BETWEEN);
 
-    *selector = (struct slice){0};
-    if (text_starts_with(base, VERSION "/"))
-        *selector = slice_text(base + strlen(VERSION "/"));
-    else if (middle && text_starts_with(middle, "/" VERSION "/" VERSION "/"))
-        *selector = slice_text(middle + strlen("/" VERSION "/" VERSION "/"));
-    else if (middle && !text_equal(middle, "/" VERSION "/" VERSION))
-        *selector = slice_text(middle + strlen("/" VERSION "/"));
-    else if (text_ends_with(base, "/" VERSION))
-        *selector = slice_of(base, strlen(base) - strlen("/" VERSION));
-    else if (!text_equal(base, VERSION))
+    if (text_starts_with(path + half, BETWEEN) &&
+        slice_equal(slice_of(path, half), slice_text(path + half + strlen(BETWEEN))))
+        return path + half;
+    if (!first || text_starts_with(path, VERSION "/") || text_equal(first, BETWEEN VERSION))
+        return NULL;
+    return text_starts_with(first, "/" VERSION BETWEEN) ? first + strlen("/" VERSION) : first;
+}
+
+static enum err split_base(struct base *base, const char *path, struct error *err)
+{
+    const char *between = find_between(path);
+
+    *base = (struct base){slice_text(""), slice_text("")};
+    if (between)
+        *base = (struct base){slice_of(path, (size_t)(between - path)),
+                              slice_text(between + strlen(BETWEEN))};
+    else if (text_starts_with(path, VERSION "/"))
+        base->prefix = slice_text(path + strlen(VERSION "/"));
+    else if (text_ends_with(path, "/" VERSION))
+        base->uri = slice_of(path, strlen(path) - strlen("/" VERSION));
+    else if (!text_equal(path, VERSION))
         return error_set(err, ERR_NOT_FOUND, "the path has no /" VERSION "/ before its resource");
     return OK;
 }
@@ -177,13 +196,13 @@ static enum err take_name(struct address *address, struct arena *arena, const ch
 enum err address_of(struct address *address, struct request *request, const char *namespace,
                     const char *leaf, struct error *err)
 {
-    struct slice selector;
+    struct base base;
 
     *address = default_address(request);
     address->spelled_namespace = namespace;
-    TRY(split_base(&selector, request_param(request, "base"), err));
-    if (selector.data)
-        TRY(take_selector(address, request, selector, err));
+    TRY(split_base(&base, request_param(request, "base"), err));
+    TRY(take_selector(address, request, base.uri, err));
+    TRY(take_selector(address, request, base.prefix, err));
     TRY(take_name(address, request->arena, namespace, leaf, err));
     /* Resolved anew on each request, it would follow the branch while it looked pinned. */
     if (text_ends_with(address->rev, "@pin")) {

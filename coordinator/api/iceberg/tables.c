@@ -86,11 +86,31 @@ enum err iceberg_commit(struct request *request, struct error *err)
     return edit_submit(&edit, err);
 }
 
+/* A transaction lands whole, so its snapshots answer for the changes that have none. */
+static enum err is_resend(bool *answer, const struct edit *edit, struct draft *draft,
+                          const json_t *changes, struct error *err)
+{
+    *answer = false;
+    for (size_t i = 0; i < edit->addresses.count; i++) {
+        struct table_target target = edit_target(edit, draft, i);
+
+        if (!table_commit_adds_snapshot(json_array_get(changes, i)))
+            continue;
+        if (table_commit_is_resend(answer, &target, json_array_get(changes, i), err))
+            return error_wrap(err, "%s", name_written(edit->request->arena, target.name));
+        if (!*answer)
+            break;
+    }
+    return OK;
+}
+
 static enum err commit_each(struct edit *edit, struct draft *draft, struct error *err)
 {
     const json_t *changes = json_object_get(edit->body, "table-changes");
+    bool resent;
 
-    for (size_t i = 0; i < edit->addresses.count; i++) {
+    TRY(is_resend(&resent, edit, draft, changes, err));
+    for (size_t i = 0; !resent && i < edit->addresses.count; i++) {
         struct table_target target = edit_target(edit, draft, i);
         TRY(cancel_check(edit->request->cancel, err));
         if (table_commit(&target, json_array_get(changes, i), err))

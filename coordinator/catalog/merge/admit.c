@@ -14,6 +14,14 @@ static bool counters_shrink(const struct table_counters *before, const struct ta
            after->last_partition_id < before->last_partition_id;
 }
 
+static bool is_logged(const struct table_metadata *table, int64_t id)
+{
+    VEC_EACH(entry, &table->snapshot_log)
+        if (entry->snapshot_id == id)
+            return true;
+    return false;
+}
+
 /* Whether a snapshot keeps its id but not its files. Both lists are usually in the same order. */
 static bool redefines_snapshot(const struct table_metadata *before,
                                const struct table_metadata *after)
@@ -26,6 +34,9 @@ static bool redefines_snapshot(const struct table_metadata *before,
         const struct snapshot *old =
             in_step ? &before->snapshots.items[next] : metadata_snapshot(before, snapshot->id);
 
+        /* A log may outlive a snapshot, and time travel would then find its namesake. */
+        if (!old && is_logged(before, snapshot->id))
+            return true;
         if (!old)
             continue;
         if (old->manifest_list ? !text_equal(old->manifest_list, snapshot->manifest_list)
@@ -74,8 +85,10 @@ static bool brings_history(const struct table_metadata *before, const struct tab
 {
     const struct snapshot *parent = after->current ? metadata_parent(after, after->current) : NULL;
 
+    if (!before && !after->current)
+        return after->snapshot_log.count + after->metadata_log.count > 0;
     if (!before)
-        return after->snapshots.count > (after->current ? 1 : 0) || after->metadata_log.count > 0;
+        return after->snapshots.count > 1 || after->metadata_log.count > 0;
     return (parent && !metadata_snapshot(before, parent->id)) ||
            counters_shrink(&before->counters, &after->counters) ||
            redefines_snapshot(before, after) || !snapshot_log_is_known(before, after) ||

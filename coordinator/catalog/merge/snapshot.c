@@ -112,6 +112,10 @@ static enum err make_summary(json_t **summary, const struct table_merge *merge,
     set_tally(*summary, removed_keys, tally_of(&merge->ours.files.removed));
     set_tally(*summary, total_keys, written->totals);
     TRY(copy_writers_keys(*summary, merge, err));
+    if (merge->impersonates && merge->source.snapshot && merge->source.snapshot->manifest_list)
+        json_object_set_new(
+            *summary, STAND_IN_PROPERTY,
+            json_string(catalog_stand_in_mark(merge->source.snapshot->manifest_list).text));
     return set_origins(*summary, merge, err);
 }
 
