@@ -8,7 +8,8 @@
 #include "coordinator/catalog/evidence.h"
 #include "coordinator/catalog/files.h"
 #include "coordinator/catalog/state.h"
-#include "storage/iceberg/definitions.h"
+
+#include <strings.h>
 
 /* With either, an engine deletes files that its own branch has let go and another still needs. */
 #define GC_ENABLED "gc.enabled"
@@ -196,16 +197,24 @@ static enum err ensure_id(struct content *content, struct arena *arena, struct e
     return OK;
 }
 
+/* PyIceberg takes `yes`, `on` and `1` for true as well. */
+static bool may_delete_after_commit(const json_t *properties)
+{
+    const char *value = json_text_at(properties, DELETE_AFTER_COMMIT);
+
+    return value && strcasecmp(value, "false") != 0;
+}
+
 bool catalog_is_guarded(const struct table_metadata *metadata)
 {
     return text_equal(metadata_property(metadata, GC_ENABLED), "false") &&
-           !properties_is_true(metadata->properties, DELETE_AFTER_COMMIT);
+           !may_delete_after_commit(metadata->properties);
 }
 
 enum err catalog_guard(struct metadata_builder *builder, struct error *err)
 {
     const json_t *properties = metadata_pending_properties(builder);
-    bool deletes_after_commit = properties_is_true(properties, DELETE_AFTER_COMMIT);
+    bool deletes_after_commit = may_delete_after_commit(properties);
 
     if (!text_equal(json_text_at(properties, GC_ENABLED), "false"))
         TRY(metadata_apply_new(

@@ -182,10 +182,11 @@ def test_a_reader_neither_writes_nor_sees_a_work_branch(shared_server, catalog, 
         assert (branch in str(refusal.value)) == (branch in name)
 
 
-def test_no_clean_up_on_one_branch_deletes_files(catalog):
+@pytest.mark.parametrize("truth", ["TRUE", "yes", "1"])
+def test_no_clean_up_on_one_branch_deletes_files(catalog, truth):
     eager = {
         "gc.enabled": "true",
-        "write.metadata.delete-after-commit.enabled": "TRUE",
+        "write.metadata.delete-after-commit.enabled": truth,
         "write.metadata.previous-versions-max": "1",
     }
     table = catalog.create_table("db.t", IDS, properties=eager)
