@@ -96,6 +96,20 @@ static enum err propose_cherry_pick(const struct attempt *attempt, const struct 
     return catalog_admit(attempt->notes, run->gate->catalog, attempt->draft, &step.options, err);
 }
 
+/* Merging another protected branch makes its commits ancestors, but the target never showed them.
+ */
+static enum err was_shown(bool *shown, const struct attempt *attempt, const struct run *run,
+                          struct error *err)
+{
+    const struct commit *wanted = &run->source.commit;
+    struct commit found = *draft_base(attempt->draft);
+
+    TRY(commit_seek(&found, run->arena, run->gate->repo, COMMIT_GENERATION,
+                    (int64_t)wanted->generation, err));
+    *shown = oid_equal(&found.link.id, &wanted->link.id);
+    return *shown ? ref_is_published(shown, run->gate->repo, &wanted->link.id, err) : OK;
+}
+
 /* An owner's rollback skips approvals, so it must not be a way to bring staged data in. */
 static enum err require_in_history(const struct attempt *attempt, const struct run *run,
                                    struct error *err)
@@ -103,9 +117,11 @@ static enum err require_in_history(const struct attempt *attempt, const struct r
     const struct link *commit = &run->source.commit.link;
     bool known;
 
-    TRY(merge_is_ancestor(&known, run->gate->repo, commit, &draft_base(attempt->draft)->link, err));
-    if (known && attempt->options.publishing)
-        TRY(ref_is_published(&known, run->gate->repo, &commit->id, err));
+    if (attempt->options.publishing)
+        TRY(was_shown(&known, attempt, run, err));
+    else
+        TRY(merge_is_ancestor(&known, run->gate->repo, commit, &draft_base(attempt->draft)->link,
+                              err));
     if (known)
         return OK;
     error_set(err, ERR_INVALID, "'%s' has never shown the commit %s", run->release->target,

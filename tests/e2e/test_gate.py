@@ -289,3 +289,13 @@ def test_a_check_that_a_writer_renamed_verifies(shop):
     etl.apply("contract", CONTRACT.replace("field: id}", "field: id, name: known}"), "rename")
     assert etl.json("publish", "rename")["needs_owner"] == []
     verify_both_ways(shop)
+
+
+def test_a_missing_duckdb_blocks_and_is_named(shop):
+    stage_order(shop, "etl", 3)
+    before = shop.head()
+    shop.stop()
+    shop.configure("engine: {duckdb: /no/such/duckdb}")
+    refused = shop.start().json("publish", "etl", "--scan", status=3)
+    assert "/no/such/duckdb" in refused["error"]["message"]
+    assert shop.head() == before

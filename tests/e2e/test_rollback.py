@@ -107,6 +107,18 @@ def test_only_owners_roll_back_without_approvals_and_only_to_published_states(sh
     shop.weir("verify", "main", "--trust", shop.folder / "signing.pub")
 
 
+def test_a_state_that_only_another_protected_branch_showed_is_not_restored(shop):
+    set_policy(shop, [])
+    shop.weir("branch", "create", "release/1")
+    append(shop.catalog("release/1"), "sales.orders", id=[3], customer_id=[1])
+    elsewhere = shop.head("release/1")
+    append(shop.catalog("release/1"), "sales.orders", id=[4], customer_id=[1])
+    shop.weir("publish", "release/1")
+    assert "never shown" in shop.weir("revert", "--to", f"@{elsewhere}", status=2).stderr
+    shop.weir("revert", "--to", f"@{elsewhere}", "--into", "release/1")
+    assert ids(shop) == [1, 2, 3, 4]
+
+
 def test_a_cherry_pick_passes_the_gate_once(shop):
     stage_order(shop, "etl", 3, 99)
     append(shop.catalog("etl"), "sales.orders", id=[4], customer_id=[1])
