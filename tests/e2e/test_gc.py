@@ -108,6 +108,21 @@ def test_a_file_that_is_merely_gone_still_fails_verification(shop):
     shop.weir("verify", "main", "--trust", shop.folder / "signing.pub", status=8)
 
 
+def test_a_branch_keeps_publishing_after_its_fork_has_expired(shop):
+    set_policy(shop, [NOTHING])
+    hourly = shop.branch("hourly")
+    for order in (10, 20, 30):
+        append(hourly, "sales.orders", id=[order], customer_id=[1])
+        append(shop.catalog(), "sales.orders", id=[order + 1], customer_id=[1])
+        assert gc(shop, "--apply")["snapshots"] > 0
+        if order == 20:
+            shop.weir("merge", "main", "--into", "hourly")
+        shop.weir("publish", "hourly")
+    gc(shop, "--apply")
+    assert ids(shop) == [1, 2, 10, 11, 20, 21, 30, 31]
+    assert ids(shop, "hourly") == [1, 2, 10, 11, 20, 21, 30]
+
+
 def test_default_retention_over_two_months(shop):
     first = shop.head()
     tagged = replace_orders(shop, "one", 3)

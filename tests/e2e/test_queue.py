@@ -97,10 +97,7 @@ def test_releases_of_one_table_wait_in_order_and_others_pass_by(server):
     for branch in ("slow", "next", "last"):
         body = {"action": "publish", "source": branch}
         jobs.append(server.request("POST", "/weir/v1/jobs", 200, json=body).json()["id"])
-        for _ in range(2000):
-            queue = server.request("GET", "/weir/v1/queue", 200).json()["queue"]
-            if len(queue) == len(jobs):
-                break
+        wait_for_tickets(server, len(jobs))
     assert [(ticket["source"], ticket["state"]) for ticket in server.json("queue")["queue"]] == [
         ("slow", "running"),
         ("next", "waiting"),
@@ -113,3 +110,30 @@ def test_releases_of_one_table_wait_in_order_and_others_pass_by(server):
     assert [job["state"] for job in ended] == ["cancelled", "succeeded", "succeeded"]
     assert ended[2]["result"]["target"] == ended[1]["result"]["commit"]
     assert column(server.catalog(), "sales.orders", "id") == [1, 2, 3, 4]
+
+
+def wait_for_tickets(server, count):
+    for _ in range(2000):
+        queue = server.request("GET", "/weir/v1/queue", 200).json()["queue"]
+        if len(queue) == count:
+            break
+    return [ticket["state"] for ticket in queue]
+
+
+def test_a_direct_write_waits_behind_a_long_audit(server):
+    publish_shop(server, CONTRACT + SLOW)
+    stage(server, "slow", orders={"id": [1000], "customer_id": [1]})
+    head = server.head()
+    body = {"action": "publish", "source": "slow"}
+    job = server.request("POST", "/weir/v1/jobs", 200, json=body).json()["id"]
+    assert wait_for_tickets(server, 1) == ["running"]
+
+    with ThreadPoolExecutor(1) as pool:
+        write = pool.submit(append, server.catalog(), "sales.orders", id=[3], customer_id=[1])
+        try:
+            assert wait_for_tickets(server, 2) == ["running", "waiting"]
+            assert server.head() == head
+        finally:
+            server.weir("job", "cancel", job)
+        write.result()
+    assert column(server.catalog(), "sales.orders", "id") == [1, 2, 3]

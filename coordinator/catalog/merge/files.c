@@ -33,24 +33,7 @@ static bool is_within(const struct step *step, const origin_list *shared)
         if (!origins_find_alike(shared, origin))
             return false;
     }
-    return step->snapshot->parent_id == NO_SNAPSHOT ||
-           metadata_parent(step->metadata, step->snapshot);
-}
-
-static enum err add_step_files(struct live_diff *sum, const struct table_merge *merge,
-                               const struct step *step, struct error *err)
-{
-    struct snapshot_files before, after;
-    struct live_diff diff;
-
-    TRY(snapshot_files_of(&before, merge->arena, metadata_parent(step->metadata, step->snapshot),
-                          err));
-    TRY(snapshot_files_of(&after, merge->arena, step->snapshot, err));
-    TRY(live_files_diff(&diff, merge->arena, catalog_manifests(merge->catalog),
-                        step->backwards ? after : before, step->backwards ? before : after, err));
-    TRY_ALLOC(live_files_extend(&sum->added, merge->arena, &diff.added) &&
-              live_files_extend(&sum->removed, merge->arena, &diff.removed));
-    return OK;
+    return step_has_start(step);
 }
 
 /* Adds the change of each snapshot that holds shared origins alone, and ticks those off. */
@@ -61,7 +44,7 @@ static enum err add_shared_steps(struct live_diff *sum, origin_list *shared,
     VEC_EACH(step, &history->steps) {
         if (!is_within(step, shared))
             continue;
-        TRY(add_step_files(sum, merge, step, err));
+        TRY(step_add_files(sum, merge->arena, catalog_manifests(merge->catalog), step, err));
         VEC_EACH(origin, &step->origins) {
             struct origin *done = origins_find_alike(shared, origin);
 
@@ -134,14 +117,16 @@ enum err merge_files(struct table_merge *merge, struct error *err)
 {
     struct side *ours = &merge->ours;
     struct side *theirs = &merge->theirs;
+    struct manifests *manifests = catalog_manifests(merge->catalog);
 
-    *ours = (struct side){.name = "source", .version = &merge->source};
-    *theirs = (struct side){.name = "target", .version = &merge->target};
+    *ours = (struct side){.name = "source", .version = &merge->source, .manifests = manifests};
+    *theirs = (struct side){.name = "target", .version = &merge->target, .manifests = manifests};
     if (trace_side(ours, merge, err) != OK || trace_side(theirs, merge, err) != OK)
         return explain_failure(merge, err);
     TRY(merge_check_replays(merge, err));
     TRY(set_aside_shared(merge, err));
     live_files_cancel(&ours->files.added, &theirs->files.added);
+    TRY(merge_check_new_replay(merge, err));
     if (changed_rows(merge, ours) && changed_rows(merge, theirs))
         TRY(merge_check_sides(merge, err));
     live_files_cancel(&ours->files.removed, &theirs->files.removed);

@@ -47,6 +47,12 @@ struct step {
     origin_list origins; /* with the signs of this direction */
 };
 
+/* Whether the snapshot's parent, if it had one, has not expired. */
+bool step_has_start(const struct step *step);
+/* Adds the change of such a step to `sum`. */
+enum err step_add_files(struct live_diff *sum, struct arena *arena, struct manifests *manifests,
+                        const struct step *step, struct error *err) MUST_CHECK;
+
 /* How one side came from the merge base. */
 struct history {
     origin_list origins;

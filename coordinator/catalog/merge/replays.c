@@ -3,6 +3,8 @@
  * property, the origins that reached it in those ways. */
 #include "coordinator/catalog/merge/table.h"
 
+enum { CLOCK_SKEW_MS = 3600 * 1000 };
+
 static enum err read_replays(origin_list *origins, struct arena *arena,
                              const struct version *version, struct error *err)
 {
@@ -62,6 +64,49 @@ enum err merge_check_replays(const struct table_merge *merge, struct error *err)
     TRY(read_replays(&settled, merge->arena, &merge->base, err));
     TRY(check_side(merge, &merge->ours, &settled, err));
     return check_side(merge, &merge->theirs, &settled, err);
+}
+
+/* No later than the writes that it applies or undoes. A net snapshot is newer than its origins. */
+static int64_t earliest_write(const struct history *history)
+{
+    int64_t earliest = history->incomplete ? INT64_MIN : INT64_MAX;
+
+    VEC_EACH(step, &history->steps) {
+        if (step->origins.count != 1 || step->origins.items[0].id != step->snapshot->id)
+            return INT64_MIN;
+        if (step->snapshot->timestamp_ms < earliest)
+            earliest = step->snapshot->timestamp_ms;
+    }
+    return earliest;
+}
+
+static bool has_forgotten_since(const struct history *history, int64_t time_ms)
+{
+    int64_t since = time_ms > CLOCK_SKEW_MS ? time_ms - CLOCK_SKEW_MS : INT64_MIN;
+    bool oldest_is_later = true;
+
+    VEC_EACH(step, &history->steps) {
+        if (step->backwards)
+            continue;
+        oldest_is_later = step->snapshot->timestamp_ms >= since;
+        VEC_EACH(origin, &step->origins) {
+            if (oldest_is_later && origin->kind == ORIGIN_FORGOTTEN)
+                return true;
+        }
+    }
+    return history->incomplete && oldest_is_later;
+}
+
+/* A target that has forgotten its snapshots may hold the same rows in files that it compacted. */
+enum err merge_check_new_replay(const struct table_merge *merge, struct error *err)
+{
+    if (merge->replaying && merge->ours.files.added.data.count > 0 &&
+        merge->theirs.files.added.data.count > 0 &&
+        has_forgotten_since(&merge->theirs.history, earliest_write(&merge->ours.history)))
+        return error_set(err, ERR_CONFLICT,
+                         "the target may already hold these rows in other files, and the "
+                         "snapshots that would tell have expired");
+    return OK;
 }
 
 static void add_missing(struct buf *out, const origin_list *origins, const origin_list *known)

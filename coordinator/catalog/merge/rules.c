@@ -46,7 +46,8 @@ static enum err no_equality_deletes(struct arena *arena, const struct side *one,
     return OK;
 }
 
-/* A file that both removed is safe only if neither wrote its rows anew. */
+/* A file that both removed is safe only if neither wrote its rows anew, and an update may
+ * have moved them to any partition. */
 static enum err no_double_rewrite(struct arena *arena, const struct side *one,
                                   const struct side *other, struct error *err)
 {
@@ -55,11 +56,12 @@ static enum err no_double_rewrite(struct arena *arena, const struct side *one,
     TRY_ALLOC(file_list_extend(&written, arena, &one->files.added.data));
     partition_sort_unique(&written);
     VEC_EACH(file, &one->files.removed.data) {
-        if (file_list_find(&other->files.removed.data, *file) &&
-            partition_find_overlap(&written, *file))
+        if (written.count > 0 && file_list_find(&other->files.removed.data, *file))
             return error_set(err, ERR_CONFLICT,
-                             "the %s rewrote a data file%s that the %s no longer has: %s",
-                             one->name, place_of(arena, one, *file), other->name, (*file)->path);
+                             "the %s %s a data file%s that the %s no longer has: %s", one->name,
+                             partition_find_overlap(&written, *file) ? "rewrote"
+                                                                     : "may have moved the rows of",
+                             place_of(arena, one, *file), other->name, (*file)->path);
     }
     return OK;
 }
@@ -139,31 +141,75 @@ static enum err no_double_deletes(struct arena *arena, const struct side *one,
     return OK;
 }
 
+/* Those of `added` that are in a partition from which `change` takes rows. */
+static enum err keep_overlapping(file_list *added, struct arena *arena,
+                                 const struct live_diff *change, struct error *err)
+{
+    file_list claimed = {0};
+    file_list kept = {0};
+
+    TRY_ALLOC(file_list_extend(&claimed, arena, &change->removed.data) &&
+              file_list_extend(&claimed, arena, &change->added.deletes));
+    partition_sort_unique(&claimed);
+    VEC_EACH(file, added) {
+        if (partition_find_overlap(&claimed, *file))
+            TRY_ALLOC(VEC_PUSH(arena, &kept, *file));
+    }
+    *added = kept;
+    return OK;
+}
+
+static bool overwrites(const struct step *step, const struct history *history)
+{
+    VEC_EACH(origin, &step->origins) {
+        if (origin->kind == ORIGIN_OVERWRITE && origin->sign > 0 &&
+            origins_find_alike(&history->origins, origin))
+            return true;
+    }
+    return false;
+}
+
+/* Compactions and reverts remove files too, but have no condition that new rows could meet. */
+static enum err keep_overwritten(file_list *added, struct arena *arena, const struct side *side,
+                                 struct error *err)
+{
+    struct live_diff sum = {0};
+
+    VEC_EACH(step, &side->history.steps) {
+        if (!overwrites(step, &side->history))
+            continue;
+        if (!step_has_start(step))
+            return OK;
+        if (step_add_files(&sum, arena, side->manifests, step, err) != OK)
+            return merge_unreadable(err, "a snapshot that deleted or overwrote rows has expired");
+    }
+    return keep_overlapping(added, arena, &sum, err);
+}
+
 /* Whatever condition chose the rows that one side deleted never saw the other's new rows. */
 static enum err no_new_rows_under_deletes(struct arena *arena, const struct side *one,
                                           const struct side *other, struct error *err)
 {
     bool overwrote = history_applies(&one->history, ORIGIN_OVERWRITE);
-    file_list claimed = {0};
+    file_list added = other->files.added.data;
 
     if ((!overwrote && !one->history.incomplete) || history_only_compacts(&other->history))
         return OK;
-    TRY_ALLOC(file_list_extend(&claimed, arena, &one->files.removed.data) &&
-              file_list_extend(&claimed, arena, &one->files.added.deletes));
-    partition_sort_unique(&claimed);
-    VEC_EACH(file, &other->files.added.data) {
-        if (!partition_find_overlap(&claimed, *file))
-            continue;
-        if (overwrote)
-            return error_set(err, ERR_CONFLICT,
-                             "the %s deleted or overwrote rows%s while the %s added rows there",
-                             one->name, place_of(arena, other, *file), other->name);
-        return error_set(
-            err, ERR_CONFLICT,
-            "the %s added rows%s, where the %s removed files in snapshots that have expired",
-            other->name, place_of(arena, other, *file), one->name);
-    }
-    return OK;
+    TRY(keep_overlapping(&added, arena, &one->files, err));
+    if (added.count > 0 && !one->history.incomplete)
+        TRY(keep_overwritten(&added, arena, one, err));
+    if (added.count == 0)
+        return OK;
+
+    const char *place = place_of(arena, other, added.items[0]);
+    if (overwrote)
+        return error_set(err, ERR_CONFLICT,
+                         "the %s deleted or overwrote rows%s while the %s added rows there",
+                         one->name, place, other->name);
+    return error_set(
+        err, ERR_CONFLICT,
+        "the %s added rows%s, where the %s removed files in snapshots that have expired",
+        other->name, place, one->name);
 }
 
 static rule *const rules[] = {

@@ -64,17 +64,29 @@ static bool describes_snapshot(const char *key)
     return false;
 }
 
+/* Not one that only brought the source what the target already has. NULL if there is none. */
+static const struct snapshot *newest_own_snapshot(const struct history *history)
+{
+    VEC_EACH(step, &history->steps) {
+        VEC_EACH(origin, &step->origins) {
+            if (!step->backwards && origins_find_alike(&history->origins, origin))
+                return step->snapshot;
+        }
+    }
+    return NULL;
+}
+
 /* Streaming writers keep their checkpoints in the summary, and look for them after a restart. */
 static enum err copy_writers_keys(json_t *summary, const struct table_merge *merge,
                                   struct error *err)
 {
-    const struct history *history = &merge->ours.history;
+    const struct snapshot *newest = newest_own_snapshot(&merge->ours.history);
     const char *key;
     json_t *json, *value;
 
-    if (history->steps.count == 0 || history->steps.items[0].backwards)
+    if (!newest)
         return OK;
-    TRY(json_read(&json, merge->arena, history->steps.items[0].snapshot->text, err));
+    TRY(json_read(&json, merge->arena, newest->text, err));
     json_object_foreach(json_object_get(json, "summary"), key, value) {
         if (!describes_snapshot(key) && json_is_string(value))
             json_object_set(summary, key, value);

@@ -12,6 +12,7 @@
 struct side {
     const char *name; /* "source" or "target" */
     const struct version *version;
+    struct manifests *manifests;
     struct live_diff files;
     struct history history;
 };
@@ -56,6 +57,7 @@ enum err table_merge_write(struct content *table, struct table_merge *merge, str
 /* The phases of those two. */
 enum err merge_files(struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_check_replays(const struct table_merge *merge, struct error *err) MUST_CHECK;
+enum err merge_check_new_replay(const struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_record_replays(struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_check_sides(const struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_definitions(struct table_merge *merge, struct error *err) MUST_CHECK;
