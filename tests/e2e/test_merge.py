@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness.merging.refs import Conflict, branch, merge, release
 from harness.tables import append, column
@@ -389,6 +390,19 @@ def test_a_swap_keeps_the_history_where_field_ids_agree(stage, columns, same_tab
     assert (table.metadata.table_uuid == was) == same_table
     assert stage.every_state() == ([[1, 2], [8]] if same_table else [[8]])
     assert not stage.main.table_exists(stage.u)
+
+
+def test_a_swap_keeps_files_without_field_ids_readable_by_time_travel(stage):
+    file = local(stage.main.load_table(stage.t).location()) / "plain.parquet"
+    pq.write_table(pa.table({"id": [3]}), file)
+    stage.main.load_table(stage.t).add_files([str(file)])
+    merge(stage.server, "main", stage.a)
+    append(stage.on_a, stage.u, id=[8])
+    stage.server.request(
+        "POST", "/weir/v1/swap", 200, json={"branch": stage.a, "staging": stage.u, "table": stage.t}
+    )
+    stage.publish(stage.a)
+    assert stage.every_state() == [[1, 2], [1, 2, 3], [8]]
 
 
 def test_staged_work_can_be_tried_before_it_is_current(stage):

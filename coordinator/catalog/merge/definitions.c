@@ -44,7 +44,7 @@ enum err merge_properties(json_t **changes, struct arena *arena, json_t *base, j
 static enum err set_property(struct table_merge *merge, const char *key, json_t *value,
                              struct error *err)
 {
-    if (!value || json_is_null(value))
+    if (json_is_null(value))
         return metadata_apply_new(
             merge->builder, json_pack("{ss s[s]}", "action", "remove-properties", "removals", key),
             err);
@@ -56,12 +56,13 @@ static enum err set_property(struct table_merge *merge, const char *key, json_t 
 static enum err merge_table_properties(struct table_merge *merge, struct error *err)
 {
     json_t *source = merge->source.metadata->properties;
+    json_t *mapping = json_object_get(source, NAME_MAPPING_PROPERTY);
     json_t *changes, *value;
     const char *key;
 
+    /* A swap never takes the mapping away: the files of earlier snapshots may need it. */
     if (merge->swapping)
-        return set_property(merge, NAME_MAPPING_PROPERTY,
-                            json_object_get(source, NAME_MAPPING_PROPERTY), err);
+        return mapping ? set_property(merge, NAME_MAPPING_PROPERTY, mapping, err) : OK;
     TRY(merge_properties(&changes, merge->arena,
                          merge->base.metadata ? merge->base.metadata->properties : NULL, source,
                          merge->target.metadata->properties, err));
