@@ -98,8 +98,8 @@ static int64_t assign(placed_list *placed, int64_t last)
     return last;
 }
 
-static enum err check_file(bool *same, const struct delete_index *index, const struct placed *data,
-                           struct error *err)
+static enum err check_file(bool *same, struct table_merge *merge, const struct delete_index *index,
+                           const struct placed *data, struct error *err)
 {
     ARENA(scratch);
     file_list deletes;
@@ -111,11 +111,13 @@ static enum err check_file(bool *same, const struct delete_index *index, const s
             horizon - (*file)->sequence_number + ((const struct placed *)*file)->number;
 
         *same &= (data->file.sequence_number < horizon) == (data->number < new_horizon);
+        merge->adds_masked_rows |= data->entry && data->entry->status == FILE_ADDED &&
+                                   data->file.sequence_number < horizon;
     }
     return OK;
 }
 
-static enum err same_deletes_apply(bool *same, struct arena *arena, const placed_list *placed,
+static enum err same_deletes_apply(bool *same, struct table_merge *merge, const placed_list *placed,
                                    struct error *err)
 {
     const struct delete_index *index;
@@ -123,13 +125,13 @@ static enum err same_deletes_apply(bool *same, struct arena *arena, const placed
 
     VEC_EACH(file, placed) {
         if (file->file.content != FILE_DATA)
-            TRY_ALLOC(VEC_PUSH(arena, &deletes, &file->file));
+            TRY_ALLOC(VEC_PUSH(merge->arena, &deletes, &file->file));
     }
-    TRY(delete_index_build(&index, arena, &deletes, err));
+    TRY(delete_index_build(&index, merge->arena, &deletes, err));
     *same = true;
     VEC_EACH(file, placed) {
         if (file->file.content == FILE_DATA)
-            TRY(check_file(same, index, file, err));
+            TRY(check_file(same, merge, index, file, err));
     }
     return OK;
 }
@@ -153,7 +155,7 @@ static enum err place_entries(bool *same, struct table_merge *merge, struct erro
         if (file->entry)
             file->entry->sequence_number = file->number;
     }
-    return same_deletes_apply(same, merge->arena, &placed, err);
+    return same_deletes_apply(same, merge, &placed, err);
 }
 
 static enum err keep_order(struct table_merge *merge, struct error *err)

@@ -17,6 +17,9 @@ static const char *operation_of(const struct table_merge *merge)
 
     if (history_only_compacts(&merge->ours.history) && !merge->restates && !merge->starts_afresh)
         return "replace";
+    /* Incremental reads take an append's files whole, with no regard to delete files. */
+    if (merge->adds_masked_rows)
+        return "overwrite";
     if (!takes_rows && files->removed.deletes.count == 0 && (brings_rows || !merge->restates))
         return "append";
     return takes_rows && !brings_rows ? "delete" : "overwrite";

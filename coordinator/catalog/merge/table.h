@@ -40,7 +40,8 @@ struct table_merge {
     bool starts_afresh; /* no file that was written for the target's table may ever join */
 
     bool adds_snapshot;
-    bool restates; /* it lists every live file afresh, in the source's order */
+    bool restates;         /* it lists every live file afresh, in the source's order */
+    bool adds_masked_rows; /* delete files apply to a data file that it adds */
     int64_t snapshot_id, sequence_number, next_row_id;
     VEC(struct table_file) entries; /* the added files or, if it restates, all */
 };

@@ -211,6 +211,19 @@ static void a_file_that_only_changes_its_number_is_published(void **state)
                  "disagree on which delete files apply");
 }
 
+static void a_file_that_returns_under_its_deletes_is_no_append(void **state)
+{
+    struct content repaired = commit(commit(create(2), "append", "+a1"), "delete", "+d1:a1");
+    struct content emptied = commit(repaired, "delete", "-a1");
+    struct content reverted = merged(emptied, repaired, emptied);
+    struct content appended = merged(repaired, commit(repaired, "append", "+b1"), repaired);
+
+    (void)state;
+    assert_string_equal(scan(reverted), "a1(d1:a1 )");
+    assert_string_equal(version(reverted).snapshot->operation, "overwrite");
+    assert_string_equal(version(appended).snapshot->operation, "append");
+}
+
 static void both_sides_merge_or_name_the_cause(void **state)
 {
     static const struct {
@@ -392,6 +405,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_snapshot_keeps_the_order_of_equality_deletes),
         cmocka_unit_test(a_file_that_only_changes_its_number_is_published),
+        cmocka_unit_test(a_file_that_returns_under_its_deletes_is_no_append),
         cmocka_unit_test(both_sides_merge_or_name_the_cause),
         cmocka_unit_test(a_picked_write_is_not_applied_again_after_compaction),
         cmocka_unit_test(row_ids_stay_unique),
