@@ -5,7 +5,8 @@
 
 struct pool;
 
-/* The caller's, usually a member of something larger. The pool lets go of it before `run` starts. */
+/* The caller's, usually a member of something larger. The pool lets go of it before `run` starts.
+ */
 struct pool_task {
     void (*run)(void *context);
     void *context;

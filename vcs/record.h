@@ -47,6 +47,7 @@ bool record_require(struct record *record, bool condition);
 /* ERR_CORRUPT, naming `what`, if any of the record is malformed; or ERR_MEMORY. */
 enum err record_finish(struct record *record, const char *what, struct error *err) MUST_CHECK;
 
-/* Unsigned LEB128 in the fewest bytes, as tags and sizes are written. Taking one shortens `bytes`. */
+/* Unsigned LEB128 in the fewest bytes, as tags and sizes are written. Taking one shortens `bytes`.
+ */
 void varint_add(struct buf *out, uint64_t number);
 bool varint_take(uint64_t *number, struct slice *bytes) MUST_CHECK;

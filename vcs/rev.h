@@ -18,6 +18,8 @@ struct resolved {
 };
 
 /* Also reads a lone hash without `@`, a trailing `@`, and `name@pin` as the head now, pinned. */
-enum err rev_parse(struct rev *rev, struct arena *arena, const char *text, struct error *err) MUST_CHECK;
+enum err rev_parse(struct rev *rev, struct arena *arena, const char *text, struct error *err)
+    MUST_CHECK;
 /* ERR_NO_REF for an unknown name, and for a hash that is not in the named ref's history. */
-enum err rev_resolve(struct resolved *resolved, struct arena *arena, struct repo *repo, const struct rev *rev, struct error *err) MUST_CHECK;
+enum err rev_resolve(struct resolved *resolved, struct arena *arena, struct repo *repo,
+                     const struct rev *rev, struct error *err) MUST_CHECK;

@@ -28,7 +28,8 @@ static struct oid digest(enum sign_purpose purpose, const struct oid *key_id,
     struct oid result;
 
     crypto_generichash_init(&state, NULL, 0, OID_SIZE);
-    crypto_generichash_update(&state, (const uint8_t *)purposes[purpose], strlen(purposes[purpose]) + 1);
+    crypto_generichash_update(&state, (const uint8_t *)purposes[purpose],
+                              strlen(purposes[purpose]) + 1);
     crypto_generichash_update(&state, key_id->bytes, OID_SIZE);
     crypto_generichash_update(&state, catalog_id->bytes, OID_SIZE);
     crypto_generichash_update(&state, payload.data, payload.size);
@@ -99,8 +100,10 @@ static bool parse_key(uint8_t key[KEY_SIZE], const char *label, struct slice tex
 
     text = trimmed(text);
     const char *characters = (const char *)text.data;
-    return text.size == label_size + KEY_DIGITS && strncasecmp(characters, label, label_size) == 0 &&
-           sodium_hex2bin(key, KEY_SIZE, characters + label_size, KEY_DIGITS, NULL, NULL, NULL) == 0;
+    return text.size == label_size + KEY_DIGITS &&
+           strncasecmp(characters, label, label_size) == 0 &&
+           sodium_hex2bin(key, KEY_SIZE, characters + label_size, KEY_DIGITS, NULL, NULL, NULL) ==
+               0;
 }
 
 static enum err save_key(const char *path, const char *label, const uint8_t key[KEY_SIZE],
@@ -132,7 +135,9 @@ enum err signer_load(struct signer *signer, const char *path, struct error *err)
     bool parsed = parse_key(seed, SECRET_LABEL, text);
     sodium_memzero((void *)text.data, text.size);
     if (!parsed)
-        return error_set(err, ERR_INVALID, "%s is not a secret key: expected '" SECRET_LABEL "' and 64 hex digits", path);
+        return error_set(err, ERR_INVALID,
+                         "%s is not a secret key: expected '" SECRET_LABEL "' and 64 hex digits",
+                         path);
     signer_derive(signer, seed);
     return OK;
 }
@@ -151,7 +156,8 @@ enum err public_key_parse(struct public_key *key, struct slice text, struct erro
         return OK;
     if (slice_starts_with(trimmed(text), slice_text(SECRET_LABEL)))
         return error_set(err, ERR_INVALID, "this is a secret key, where a public key is needed");
-    return error_set(err, ERR_INVALID, "not a public key: expected '" PUBLIC_LABEL "' and 64 hex digits");
+    return error_set(err, ERR_INVALID,
+                     "not a public key: expected '" PUBLIC_LABEL "' and 64 hex digits");
 }
 
 enum err public_key_save(const struct public_key *key, const char *path, struct error *err)

@@ -40,9 +40,12 @@ void signer_wipe(struct signer *signer);
 enum err signer_save(const struct signer *signer, const char *path, struct error *err) MUST_CHECK;
 enum err signer_load(struct signer *signer, const char *path, struct error *err) MUST_CHECK;
 
-struct signature sign(const struct signer *signer, enum sign_purpose purpose, const struct oid *catalog_id, struct slice payload);
+struct signature sign(const struct signer *signer, enum sign_purpose purpose,
+                      const struct oid *catalog_id, struct slice payload);
 /* A signature of the wrong size is simply false. */
-bool sign_verify(const struct public_key *key, enum sign_purpose purpose, const struct oid *catalog_id, struct slice payload, struct slice signature) MUST_CHECK;
+bool sign_verify(const struct public_key *key, enum sign_purpose purpose,
+                 const struct oid *catalog_id, struct slice payload, struct slice signature)
+    MUST_CHECK;
 
 struct oid public_key_id(const struct public_key *key);
 
@@ -54,5 +57,6 @@ struct public_key_text {
 struct public_key_text public_key_format(const struct public_key *key);
 /* A BOM, white space around it and letter case do not matter. */
 enum err public_key_parse(struct public_key *key, struct slice text, struct error *err) MUST_CHECK;
-enum err public_key_save(const struct public_key *key, const char *path, struct error *err) MUST_CHECK;
+enum err public_key_save(const struct public_key *key, const char *path, struct error *err)
+    MUST_CHECK;
 enum err public_key_load(struct public_key *key, const char *path, struct error *err) MUST_CHECK;

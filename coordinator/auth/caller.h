@@ -14,6 +14,7 @@ enum role {
 struct caller {
     const char *user;
     enum role role;
-    const char *only_branch; /* if set, the token writes this branch and does nothing else but read */
-    int64_t expires_us;      /* when the token does; 0 for never */
+    const char
+        *only_branch;   /* if set, the token writes this branch and does nothing else but read */
+    int64_t expires_us; /* when the token does; 0 for never */
 };

@@ -21,9 +21,13 @@ struct content {
 };
 
 /* An absent value is CONTENT_ABSENT, and the reverse. */
-enum err content_decode(struct content *content, struct arena *arena, struct slice value, struct error *err) MUST_CHECK;
-enum err content_encode(struct slice *value, struct arena *arena, const struct content *content, struct error *err) MUST_CHECK;
+enum err content_decode(struct content *content, struct arena *arena, struct slice value,
+                        struct error *err) MUST_CHECK;
+enum err content_encode(struct slice *value, struct arena *arena, const struct content *content,
+                        struct error *err) MUST_CHECK;
 
 /* By name (base/name.h). */
-enum err content_get(struct content *content, struct draft *draft, const char *name, struct error *err) MUST_CHECK;
-enum err content_put(struct draft *draft, const char *name, const struct content *content, struct error *err) MUST_CHECK;
+enum err content_get(struct content *content, struct draft *draft, const char *name,
+                     struct error *err) MUST_CHECK;
+enum err content_put(struct draft *draft, const char *name, const struct content *content,
+                     struct error *err) MUST_CHECK;

@@ -11,7 +11,7 @@ int main(int argc, char **argv)
         return WEIR_INVALID;
 
     weir_status status = weir_branch_create(NULL, weir, argv[1], NULL);
-    if (status == WEIR_OK)
+    if (status == WEIR_OK) /* NOLINTNEXTLINE(bugprone-command-processor): the user's own job */
         status = system(argv[2]) == 0 ? weir_audit(&audit, weir, argv[1], NULL) : WEIR_FAILED;
     for (size_t i = 0; i < weir_result_check_count(audit); i++)
         printf("%s %s\n", weir_result_check(audit, i, "outcome"),
