@@ -137,3 +137,37 @@ def test_a_direct_write_waits_behind_a_long_audit(server):
             server.weir("job", "cancel", job)
         write.result()
     assert column(server.catalog(), "sales.orders", "id") == [1, 2, 3]
+
+
+def evidence(job):
+    return {c["name"].split("(")[0]: c["evidence"] for c in job["result"]["audit"]["checks"]}
+
+
+def test_waiting_releases_are_audited_together(server):
+    publish_shop(server, CONTRACT + SLOW)
+    stage(server, "slow", orders={"id": [1000], "customer_id": [1]})
+    # Their keys interleave, so statistics alone cannot show that they are unique.
+    waiting = [
+        stage(server, f"r{k}", orders={"id": [k, 99 - k], "customer_id": [1, 7]}) for k in (3, 4, 5)
+    ]
+    jobs = []
+    for branch in ("slow", *waiting):
+        body = {"action": "publish", "source": branch}
+        jobs.append(server.request("POST", "/weir/v1/jobs", 200, json=body).json()["id"])
+        while len(server.json("queue")["queue"]) < len(jobs):
+            assert server.json("job", "show", jobs[-1])["finished"] is None
+
+    server.weir("job", "cancel", jobs[0])
+    for job in jobs[1:]:
+        ended = server.request("GET", f"/weir/v1/jobs/{job}?wait_ms=100000").json()
+        assert ended["state"] == "succeeded"
+        assert (evidence(ended)["unique"], evidence(ended)["slow"]) == ("reused", "scan")
+
+
+def test_only_stale_checks_run_again(server):
+    publish_shop(server)
+    stage(server, "etl", orders={"id": [3], "customer_id": [1]})
+    assert "reused" not in evidence(run_job(server, "etl", dry_run=True)).values()
+    append(server.catalog(), "sales.customer", id=[8])
+    again = evidence(run_job(server, "etl"))
+    assert again["unique"] == "reused" != again["relationships"]

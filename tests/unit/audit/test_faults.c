@@ -74,9 +74,12 @@ static int setup(void **state)
     assert_ok(auditor_open(&auditor, catalog, engines, &err));
     commit_table(graph);
 
-    struct draft *draft = open_draft(&graph->arena, &with_table);
+    /* An engine's session ends with its draft's arena, which must not outlive the engines. */
+    ARENA(arena);
+    struct draft *draft = open_draft(&arena, &with_table);
     assert_ok(contract_apply(&tables, auditor, draft, "c.yaml", slice_text(CONTRACT), &err));
     assert_ok(draft_get(&contract, draft, key_make(&graph->arena, KEY_CONTRACT, TABLE), &err));
+    assert_true(arena_keep(&graph->arena, &contract));
     return 0;
 }
 
