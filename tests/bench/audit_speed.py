@@ -2,7 +2,8 @@
 
     WEIR_BIN=build/release/bin build/venv/bin/python tests/bench/audit_speed.py --scale 10
 
-It does so at that scale and at a tenth of it, with the same append. Scale 10 needs 4 GB of disk.
+It does so at that scale and at a tenth of it, with the same append. Scale 10 needs 4 GB of disk,
+which --data keeps for the next time.
 """
 
 import argparse
@@ -99,6 +100,7 @@ CHECKS = [
 
 
 def generate(folder: Path, scale: float) -> Files:
+    """tpchgen-cli leaves alone the files that it has already completed."""
     files = {}
     for table, per_scale in FILES_PER_SCALE.items():
         options = [f"--scale-factor={scale}", f"--tables={table}", f"--output-dir={folder / table}"]
@@ -107,6 +109,16 @@ def generate(folder: Path, scale: float) -> Files:
         subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
         files[table] = sorted((folder / table).rglob("*.parquet"))
     return files
+
+
+def linked(files: Files, folder: Path, prefix: str) -> Files:
+    """The same rows in files that no audit has seen, so that no stored result serves."""
+
+    def link(path: Path) -> Path:
+        os.link(path, folder / f"{prefix}-{path.name}")
+        return folder / f"{prefix}-{path.name}"
+
+    return {table: [link(path) for path in paths] for table, paths in files.items()}
 
 
 def generate_append(folder: Path, scale: float, table_scale: float) -> Files:
@@ -130,16 +142,6 @@ def add(server: Server, branch: str, files: Files) -> None:
     for name, paths in files.items():
         table = catalog.create_table_if_not_exists(f"tpch.{name}", pq.read_schema(paths[0]))
         table.add_files([str(path) for path in paths])
-
-
-def renamed(files: Files, suffix: str) -> Files:
-    """The same rows in files that no audit has seen, so that no stored result serves."""
-
-    def link(path: Path) -> Path:
-        os.link(path, path.with_suffix(f".{suffix}.parquet"))
-        return path.with_suffix(f".{suffix}.parquet")
-
-    return {table: [link(path) for path in paths] for table, paths in files.items()}
 
 
 def time_baseline(files: Files, folder: Path) -> float:
@@ -172,10 +174,11 @@ class Seconds:
 
 
 def measure(folder: Path, scale: float, options: argparse.Namespace) -> Seconds:
+    tpch = generate((options.data or folder) / f"scale-{scale:g}", scale)
+    appended = generate_append(folder / "append", options.scale / 100, scale)
     config = f"engine: {{memory: {options.memory}}}"
     with Server(folder / "weir", config=config) as server:
-        base = generate(server.warehouse / "base", scale)
-        appended = generate_append(server.warehouse / "append", options.scale / 100, scale)
+        base = linked(tpch, server.warehouse, "base")
         add(server, "base", base)
         contract = {f"tpch.{t}": [c for table, c, _ in CHECKS if table == t] for t in base}
         put_contract(server, "base", contract)
@@ -184,10 +187,15 @@ def measure(folder: Path, scale: float, options: argparse.Namespace) -> Seconds:
         runs = []
         for run in range(options.runs):
             branch, verbose = f"append{run}", options.verbose and run == 0
-            add(server, branch, renamed(appended, branch))
+            add(server, branch, linked(appended, server.warehouse, branch))
             baseline = time_baseline({t: base[t] + appended[t] for t in base}, folder)
             times = [time_audit(server, branch, scan, verbose) for scan in (False, True)]
             runs.append((baseline, *times))
+            print(
+                "scale {:g}: baseline {:.3f} s, audit {:.3f} s, --scan {:.3f} s".format(
+                    scale, *runs[-1]
+                )
+            )
         return Seconds(*map(statistics.median, zip(*runs, strict=True)))
 
 
@@ -197,11 +205,15 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="of which the median is given")
     parser.add_argument("--memory", default="8GB", help="of the audit's DuckDB")
     parser.add_argument("--verbose", action="store_true", help="show what each check read")
+    parser.add_argument("--data", type=Path, help="a folder that keeps TPC-H for the next time")
     options = parser.parse_args()
+    if options.data:
+        options.data = options.data.resolve()
+        options.data.mkdir(parents=True, exist_ok=True)
 
     measured = {}
     for scale in (options.scale / 10, options.scale):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(dir=options.data) as folder:
             measured[scale] = measure(Path(folder), scale, options)
     print(f"{len(CHECKS)} checks, {os.cpu_count()} cores, an append of scale {options.scale / 100}")
     print("scale   one query per check   audit   audit --scan")

@@ -103,15 +103,22 @@ static enum err sort_for_violation(bool *found, struct trial *trial, const char 
     return OK;
 }
 
-static enum err count_all(struct series *violations, struct trial *trial, struct error *err)
+static enum err count_within(struct series *violations, struct trial *trial, const char *rows,
+                             struct error *err)
 {
     bool suspect = true;
-    const char *rows;
 
-    TRY(trial_rows(&rows, trial, NULL, err));
     if (sorts_well(trial, trial->state) && !check_text(trial->check, "error_if"))
         TRY(sort_for_violation(&suspect, trial, rows, err));
     return suspect ? count_among(violations, trial, rows, trial->state, err) : OK;
+}
+
+static enum err count_all(struct series *violations, struct trial *trial, struct error *err)
+{
+    const char *rows;
+
+    TRY(trial_rows(&rows, trial, NULL, err));
+    return count_within(violations, trial, rows, err);
 }
 
 static enum err list_overlapping(index_list *overlapping, struct trial *trial,
@@ -162,7 +169,7 @@ static enum err count_new(struct series *violations, struct trial *trial, struct
     TRY(list_overlapping(&old, trial, &fresh, err));
     TRY(trial_rows(&rows, trial, &fresh, err));
     TRY(old.count ? count_with_old(violations, trial, rows, &old, err)
-                  : count_among(violations, trial, rows, trial->state, err));
+                  : count_within(violations, trial, rows, err));
     trial->suspects = fresh;
     VEC_EACH(i, &old)
         TRY_ALLOC(VEC_PUSH(trial->arena, &trial->suspects, *i));

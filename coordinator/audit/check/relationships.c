@@ -105,13 +105,16 @@ static enum err count_orphans(struct series *violations, struct trial *trial,
     TRY(trial_rows(&rows, trial, children, err));
     TRY(trial_relation(&parent, trial, link->parent, parents, err));
     TRY(columns_rename(&renamed, &select, trial->arena, &link->parent_keys, err));
-    rows = trial_narrow(trial, rows,
-                        columns_join(trial->arena, &link->keys, "", " IS NOT NULL", " AND "));
+
+    /* As a filter, this makes DuckDB guess that few children are left, and hash the larger side. */
+    const char *has_key =
+        phrase(trial->arena, "CASE WHEN %s THEN 1 END",
+               columns_join(trial->arena, &link->keys, "", " IS NOT NULL", " AND "));
     return trial_sum(violations, trial,
                      phrase(trial->arena,
                             "SELECT %s FROM (SELECT * FROM %s) AS %s LEFT JOIN (SELECT %s FROM %s) "
                             "AS %s ON %s WHERE %s",
-                            trial_summands(trial, "1", false), rows, trial_alias(trial), select,
+                            trial_summands(trial, has_key, false), rows, trial_alias(trial), select,
                             parent, parent_alias(trial),
                             same_key(trial, parent_alias(trial), &renamed),
                             columns_join(trial->arena, &renamed, "", " IS NULL", " AND ")),
