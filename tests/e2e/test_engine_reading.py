@@ -165,9 +165,11 @@ def test_a_damaged_file_blocks_with_its_name(shared_server):
         (whole[:4] + bytes(200) + whole[204:], path.name),
     ]:
         path.write_bytes(damaged)
-        [result] = audit(shared_server, "damaged").values()
-        assert (result["outcome"], result["blocks"]) == ("error", True)
-        assert words in result["message"]
+        results = audit(shared_server, "damaged")
+        assert words in results["s.t:unique(id)"]["message"]
+        for result in results.values():
+            assert (result["outcome"], result["blocks"]) == ("error", True)
+            assert path.name in result["message"]
 
 
 def test_weir_query_names_what_it_refuses(shared_server):
