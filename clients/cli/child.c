@@ -23,9 +23,8 @@ static enum err make_environment(text_list *environment, struct arena *arena,
     }
     for (size_t i = 0; i < count; i++)
         if (variables[i].value)
-            TRY_ALLOC(
-                VEC_PUSH(arena, environment,
-                         words_format(arena, "%s=%s", variables[i].name, variables[i].value)));
+            TRY_ALLOC(VEC_PUSH(arena, environment,
+                               phrase(arena, "%s=%s", variables[i].name, variables[i].value)));
     TRY_ALLOC(VEC_PUSH(arena, environment, NULL) && !mem_failed());
     return OK;
 }
@@ -48,7 +47,7 @@ enum err child_run(int *status, struct cli *cli, const char *ref, const char *to
 
     TRY(cli_setting(&url, cli, "url", err));
     TRY(cli_setting(&ca_file, cli, "ca_file", err));
-    const char *uri = words_format(cli->arena, "%s/iceberg", url);
+    const char *uri = phrase(cli->arena, "%s/iceberg", url);
     const struct variable variables[] = {
         {"WEIR_URL", url},
         {"WEIR_TOKEN", token},

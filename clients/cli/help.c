@@ -19,10 +19,10 @@ const char help_closing[] =
 
 const char *help_flag(struct cli *cli, const struct flag *flag)
 {
-    const char *letter = flag->letter ? words_format(cli->arena, "-%c, ", flag->letter) : "";
+    const char *letter = flag->letter ? phrase(cli->arena, "-%c, ", flag->letter) : "";
 
-    return words_format(cli->arena, "%s--%s%s%s", letter, flag->name, flag->value ? " " : "",
-                        flag->value ? flag->value : "");
+    return phrase(cli->arena, "%s--%s%s%s", letter, flag->name, flag->value ? " " : "",
+                  flag->value ? flag->value : "");
 }
 
 static void show_flags(struct cli *cli, const char *title, const struct flag *flags)
@@ -56,7 +56,7 @@ const char *help_usage(struct cli *cli, const struct command *command)
     }
     buf_printf(&usage, "%s%s%s", optional ? " [FLAGS]" : "", program ? " " : "",
                program ? program : "");
-    return words_finish(&usage, cli->arena);
+    return phrase_finish(cli->arena, &usage);
 }
 
 static void show_command(struct cli *cli, const struct command *command)

@@ -113,8 +113,7 @@ static enum err read_command_word(const struct parser *parser, const char *word,
         parser->parsed->topic = word;
         return OK;
     }
-    const char *prefix =
-        words_format(cli->arena, "weir %s%s", topic ? topic : "", topic ? " " : "");
+    const char *prefix = phrase(cli->arena, "weir %s%s", topic ? topic : "", topic ? " " : "");
     error_format(err, ERR_INVALID, "there is no command `%s%s`", prefix, word);
     error_set_hint(err, "see `%s--help`", prefix);
     return suggest(err, prefix, word, &known);

@@ -44,7 +44,7 @@ const char *cli_nessie_ref(struct cli *cli, const char *ref)
 
     if (ref[name_size] == '@' || !memchr(ref, '/', name_size))
         return ref;
-    return words_format(cli->arena, "%.*s@%s", (int)name_size, ref, ref + name_size);
+    return phrase(cli->arena, "%.*s@%s", (int)name_size, ref, ref + name_size);
 }
 
 static enum err take_error(const struct cli *cli, weir_status status, struct error *err)
@@ -144,5 +144,5 @@ const char *cli_pinned(struct cli *cli, const json_t *reference)
     const char *name =
         text_equal(json_text_at(reference, "type"), "DETACHED") ? "" : words_at(reference, "name");
 
-    return words_format(cli->arena, "%s@%s", name, words_at(reference, "hash"));
+    return phrase(cli->arena, "%s@%s", name, words_at(reference, "hash"));
 }

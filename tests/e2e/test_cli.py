@@ -43,7 +43,9 @@ def shop(shared_server):
 def start(user, *args, **streams):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
     env = {k: v for k, v in user.env.items() if k != "NO_COLOR"} | {"TERM": "xterm"}
-    return subprocess.Popen([BIN / "weir", *args], env=env, text=True, **streams)
+    # A test run in the background inherits an ignored SIGINT, which `weir` would respect.
+    command = ["env", "--default-signal=INT", BIN / "weir", *args]
+    return subprocess.Popen(command, env=env, text=True, **streams)
 
 
 def read_terminal(terminal, until=None):

@@ -161,6 +161,7 @@ def test_bom_crlf_and_letter_case_change_nothing(sales):
         ("sql: select 1; select 2", "SELECT"),
         ("sql: select * from sales.nope", "sales.nope"),
         ("sql: select nope from sales.fact", "nope"),
+        ("primary_key: {column: id, name: expected}", "one of Weir's own checks"),
         ("primary_key: {column: id, name: first}", "line 4 is also named 'first'"),
     ],
 )

@@ -38,7 +38,7 @@ static enum err find_candidate(struct run *run, struct cli *cli, struct error *e
         return error_set(err, ERR_IO, "the server named no candidate for '%s'",
                          cli_flag(cli, "branch"));
     error_clear(err);
-    run->ref = words_format(cli->arena, "@%s", hash);
+    run->ref = phrase(cli->arena, "@%s", hash);
     return OK;
 }
 
@@ -98,7 +98,7 @@ static const char *summarise(struct arena *arena, const struct run *run)
     if (text.size == 0 || run->status != 0)
         buf_printf(&text, "%sthe command exited with status %d", text.size > 0 ? "; " : "",
                    run->status);
-    return words_finish(&text, arena);
+    return phrase_finish(arena, &text);
 }
 
 static json_t *excerpt(struct arena *arena, const char *text)
@@ -109,7 +109,7 @@ static json_t *excerpt(struct arena *arena, const char *text)
         return json_text(text);
     while (size > 0 && (text[size] & 0xc0) == 0x80)
         size--;
-    return json_text(words_format(arena, "%.*s…", (int)size, text));
+    return json_text(phrase(arena, "%.*s…", (int)size, text));
 }
 
 /* The worst tests come first, so those are the ones that are kept. */

@@ -60,14 +60,14 @@ static void offer_commands(const struct completion *completion, const command_li
 
         if (rest)
             offer(completion,
-                  words_format(completion->cli->arena, "%.*s", (int)strcspn(rest, " "), rest));
+                  phrase(completion->cli->arena, "%.*s", (int)strcspn(rest, " "), rest));
     }
 }
 
 static void offer_flags(const struct completion *completion, const struct flag *flags)
 {
     for (; flags && flags->name; flags++)
-        offer(completion, words_format(completion->cli->arena, "--%s", flags->name));
+        offer(completion, phrase(completion->cli->arena, "--%s", flags->name));
 }
 
 /* The placeholder, as help shows it, of the word at the cursor. */
@@ -81,7 +81,7 @@ static const char *placeholder(const struct completion *completion)
     for (size_t i = 0; i < completion->argument_count && *at; i++)
         at = strchr(at, ' ') ? strchr(at, ' ') + 1 : "";
     at += *at == '[';
-    return words_format(completion->cli->arena, "%.*s", (int)strcspn(at, " ]"), at);
+    return phrase(completion->cli->arena, "%.*s", (int)strcspn(at, " ]"), at);
 }
 
 static bool wants_ref(const struct completion *completion)

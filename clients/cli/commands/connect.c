@@ -82,7 +82,7 @@ static enum err connect_tool(struct cli *cli, struct error *err)
                                cli_argument(cli, 0));
     TRY(cli_resolve(&reference, cli, ref, err));
     TRY(cli_setting(&url, cli, "url", err));
-    const char *uri = words_format(cli->arena, "%s/iceberg", url);
+    const char *uri = phrase(cli->arena, "%s/iceberg", url);
     if (strpbrk(uri, "'\"\\") || strpbrk(ref, "'\"\\"))
         return error_set(err, ERR_INVALID,
                          "the server's address or the ref holds a quote or a backslash");

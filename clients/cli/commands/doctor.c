@@ -18,16 +18,16 @@ static enum err probe_server(struct exam *exam, struct error *err)
 
     TRY(cli_setting(&url, exam->cli, "url", err));
     TRY(cli_get(&config, exam->cli, "/api/v2/config", err));
-    exam->finding = words_format(exam->cli->arena, "%s answers", url);
+    exam->finding = phrase(exam->cli->arena, "%s answers", url);
     return OK;
 }
 
 static enum err probe_token(struct exam *exam, struct error *err)
 {
     TRY(cli_get(&exam->server, exam->cli, "/weir/v1/server", err));
-    exam->finding = words_format(exam->cli->arena, "you are %s, with the role %s, on Weir %s",
-                                 words_at(exam->server, "user"), words_at(exam->server, "role"),
-                                 words_at(exam->server, "version"));
+    exam->finding = phrase(exam->cli->arena, "you are %s, with the role %s, on Weir %s",
+                           words_at(exam->server, "user"), words_at(exam->server, "role"),
+                           words_at(exam->server, "version"));
     return OK;
 }
 
@@ -57,8 +57,8 @@ static enum err read_one_row(struct exam *exam, const json_t *key, struct error 
         buf_printf(&sql, "%s%s", i > 0 ? "." : "",
                    words_identifier(arena, words_value(arena, json_array_get(levels, i))));
     buf_add_text(&sql, " limit 1");
-    exam->finding = words_format(arena, "the server read %s", name_written(arena, name));
-    return run_query(exam->cli, words_finish(&sql, arena), err);
+    exam->finding = phrase(arena, "the server read %s", name_written(arena, name));
+    return run_query(exam->cli, phrase_finish(arena, &sql), err);
 }
 
 static enum err probe_warehouse(struct exam *exam, struct error *err)
@@ -74,9 +74,8 @@ static enum err probe_warehouse(struct exam *exam, struct error *err)
     if (table)
         return read_one_row(exam, json_object_get(table, "name"), err);
     exam->untried = true;
-    exam->finding =
-        words_format(exam->cli->arena, "%s is configured; main has no table to try it with",
-                     words_at(first, "location"));
+    exam->finding = phrase(exam->cli->arena, "%s is configured; main has no table to try it with",
+                           words_at(first, "location"));
     return OK;
 }
 

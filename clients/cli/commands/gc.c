@@ -4,9 +4,8 @@
 
 static const char *counted(struct cli *cli, const char *count, const char *bytes)
 {
-    return words_format(cli->arena, "%s (%s)",
-                        words_number(json_int_at(cli->document, count, 0)).text,
-                        words_bytes(json_int_at(cli->document, bytes, 0)).text);
+    return phrase(cli->arena, "%s (%s)", words_number(json_int_at(cli->document, count, 0)).text,
+                  words_bytes(json_int_at(cli->document, bytes, 0)).text);
 }
 
 static void print_run(struct cli *cli)
@@ -22,8 +21,8 @@ static void print_run(struct cli *cli)
     grid_field(&grid, "old snapshots", words_number(json_int_at(run, "snapshots", 0)).text);
     grid_field(&grid, "data of commits", words_number(json_int_at(run, "commits", 0)).text);
     grid_field(&grid, "files",
-               words_format(cli->arena, "%s of %s", counted(cli, "files", "bytes"),
-                            words_number(json_int_at(run, "files_seen", 0)).text));
+               phrase(cli->arena, "%s of %s", counted(cli, "files", "bytes"),
+                      words_number(json_int_at(run, "files_seen", 0)).text));
     grid_field(&grid, "graph objects", counted(cli, "objects", "object_bytes"));
     grid_print(&cli->out, &grid);
     if (json_object_size(json_object_get(run, "skipped")) > 0)

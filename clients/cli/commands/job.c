@@ -48,8 +48,8 @@ static void print_job(struct cli *cli, const json_t *job)
 
     grid_field(&grid, "job", json_text_at(job, "id"));
     grid_field(&grid, "action",
-               words_format(cli->arena, "%s, from %s to %s", action_of(job),
-                            words_at(job, "source"), words_at(job, "target")));
+               phrase(cli->arena, "%s, from %s to %s", action_of(job), words_at(job, "source"),
+                      words_at(job, "target")));
     grid_field(&grid, "state", json_text_at(job, "state"));
     grid_field(&grid, "user", json_text_at(job, "user"));
     grid_field(&grid, "started", words_time(json_text_at(job, "started")).text);
@@ -58,9 +58,9 @@ static void print_job(struct cli *cli, const json_t *job)
         grid_field(&grid, "doing", json_text_at(progress, "doing"));
     if (!json_text_at(job, "finished") && total > 0)
         grid_field(&grid, "done",
-                   words_format(cli->arena, "%s of %s",
-                                words_number(json_int_at(progress, "done", 0)).text,
-                                words_number(total).text));
+                   phrase(cli->arena, "%s of %s",
+                          words_number(json_int_at(progress, "done", 0)).text,
+                          words_number(total).text));
     grid_field(&grid, "error", json_text_at(json_object_get(job, "error"), "message"));
     grid_print(&cli->out, &grid);
 }

@@ -55,8 +55,7 @@ static enum err read_merged_lines(struct log *log, struct error *err)
 
         for (size_t p = json_array_size(parents); p-- > 1;) {
             const char *hash = words_value(log->cli->arena, json_array_get(parents, p));
-            struct history side = {log->cli, words_format(log->cli->arena, "@%s", hash), NULL, NULL,
-                                   0};
+            struct history side = {log->cli, phrase(log->cli->arena, "@%s", hash), NULL, NULL, 0};
             enum err code =
                 json_object_get(log->known, hash) ? OK : read_line(log, &side, oldest_us, err);
 

@@ -46,7 +46,7 @@ static void add_flags(struct buf *out, struct cli *cli, const struct flag *flags
 static void add_command(struct buf *out, struct cli *cli, const struct command *command)
 {
     add_part(out, ".SS", help_usage(cli, command));
-    add_lines(out, words_format(cli->arena, "%s.", command->summary));
+    add_lines(out, phrase(cli->arena, "%s.", command->summary));
     if (command->details)
         add_lines(out, command->details);
     add_flags(out, cli, command->flags);

@@ -55,7 +55,7 @@ static const char *notes_on(struct arena *arena, const json_t *ref)
         buf_printf(&notes, "; shared with %s", words_list(arena, json_object_get(ref, "shared")));
     if (json_text_at(ref, "quarantine"))
         buf_printf(&notes, "; quarantined: %s", json_text_at(ref, "quarantine"));
-    const char *text = words_finish(&notes, arena);
+    const char *text = phrase_finish(arena, &notes);
     return *text ? text + strlen("; ") : text;
 }
 

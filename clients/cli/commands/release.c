@@ -51,8 +51,8 @@ static enum err add_takes(struct options *options, struct cli *cli, struct error
         if (!side || side == *take || !(text_equal(side, "=source") || text_equal(side, "=target")))
             return cli_usage_error(cli, err, "--take is TABLE=source or TABLE=target, not '%s'",
                                    *take);
-        cli_option(options, cli, words_format(cli->arena, "take_%s", side + 1),
-                   words_format(cli->arena, "%.*s", (int)(side - *take), *take));
+        cli_option(options, cli, phrase(cli->arena, "take_%s", side + 1),
+                   phrase(cli->arena, "%.*s", (int)(side - *take), *take));
     }
     return OK;
 }

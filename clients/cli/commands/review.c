@@ -96,8 +96,7 @@ static enum err list_reviews(struct cli *cli, struct error *err)
 static enum err audit_reviewed(json_t **verdict, struct cli *cli, const json_t *review,
                                struct error *err)
 {
-    const char *source =
-        words_format(cli->arena, "%s@%s", branch_of(cli), words_at(review, "source"));
+    const char *source = phrase(cli->arena, "%s@%s", branch_of(cli), words_at(review, "source"));
     struct options options = {0};
 
     cli_option(&options, cli, "into", json_text_at(review, "target"));
@@ -241,8 +240,8 @@ static enum err waive(struct cli *cli, struct error *err)
     json_object_set(body, "check", json_object_get(check, "id"));
     json_object_set(body, "inputs", json_object_get(check, "inputs"));
     TRY(signing_attach(body, cli, review, err));
-    const char *done = words_format(cli->arena, "Waived %s (%s) on", words_at(check, "id"),
-                                    words_at(check, "message"));
+    const char *done =
+        phrase(cli->arena, "Waived %s (%s) on", words_at(check, "id"), words_at(check, "message"));
     return post(cli, "waive", json_incref(body), done, err);
 }
 

@@ -12,11 +12,9 @@ static const char *origin_of(struct arena *arena, const json_t *receipt)
     if (!json_is_object(receipt))
         return NULL;
     if (!json_is_object(source))
-        return words_format(arena, "%s, on %s", words_at(receipt, "action"),
-                            words_at(receipt, "target"));
-    return words_format(arena, "%s of %s@%s, to %s", words_at(receipt, "action"),
-                        words_at(source, "ref"), words_hash(json_text_at(source, "commit")).text,
-                        words_at(receipt, "target"));
+        return phrase(arena, "%s, on %s", words_at(receipt, "action"), words_at(receipt, "target"));
+    return phrase(arena, "%s of %s@%s, to %s", words_at(receipt, "action"), words_at(source, "ref"),
+                  words_hash(json_text_at(source, "commit")).text, words_at(receipt, "target"));
 }
 
 static const char *parents_of(struct arena *arena, const json_t *commit)
@@ -27,7 +25,7 @@ static const char *parents_of(struct arena *arena, const json_t *commit)
     for (size_t i = 0; i < json_array_size(parents); i++)
         buf_printf(&text, "%s%s", i > 0 ? ", " : "",
                    words_hash(json_string_value(json_array_get(parents, i))).text);
-    return words_finish(&text, arena);
+    return phrase_finish(arena, &text);
 }
 
 static void print_header(struct cli *cli, const json_t *commit, const json_t *receipt)
@@ -41,7 +39,7 @@ static void print_header(struct cli *cli, const json_t *commit, const json_t *re
     grid_field(&grid, "parents", parents_of(arena, commit));
     grid_field(&grid, "author", json_text_at(commit, "author"));
     grid_field(&grid, "time",
-               words_format(arena, "%s UTC", words_time(json_text_at(commit, "time")).text));
+               phrase(arena, "%s UTC", words_time(json_text_at(commit, "time")).text));
     grid_field(&grid, "release", origin_of(arena, receipt));
     grid_field(&grid, "written by", words_list(arena, json_object_get(receipt, "authors")));
     grid_field(&grid, "window", json_text_at(receipt, "window"));

@@ -154,7 +154,7 @@ static void add_check(struct arena *arena, json_t *checks, json_t *check)
 
         if (!json_equal(earlier, check) &&
             text_equal(json_text_at(options_of(earlier), "name"), name)) {
-            name = words_format(arena, "%s (%zu)", name, json_array_size(checks) + 1);
+            name = phrase(arena, "%s (%zu)", name, json_array_size(checks) + 1);
             json_object_set_new(options_of(check), "name", json_text(name));
         }
     }
@@ -172,7 +172,7 @@ void test_end(struct source_test *test)
             test_refuse(test, "Weir has nothing like its option '%s'", (*slot)->key);
     if (test->problem) {
         convert_leave_out(conversion, test->node,
-                          words_format(conversion->arena, "%s: %s", test->table, test->label),
+                          phrase(conversion->arena, "%s: %s", test->table, test->label),
                           test->problem);
         return;
     }
@@ -199,8 +199,8 @@ const char *convert_table(struct conversion *conversion, const char *name)
     if (strchr(name, '.'))
         return name;
     conversion->lacks_namespace |= !conversion->namespace;
-    return words_format(conversion->arena, "%s.%s",
-                        conversion->namespace ? conversion->namespace : "", name);
+    return phrase(conversion->arena, "%s.%s", conversion->namespace ? conversion->namespace : "",
+                  name);
 }
 
 const char *convert_text_at(const struct yaml *map, const char *key)

@@ -60,8 +60,8 @@ static const char *source_table(const struct dbt *dbt, const char *source_name, 
     const char *identifier =
         convert_text_at(find_named(list_at(source, "tables"), name), "identifier");
 
-    return words_format(dbt->conversion->arena, "%s.%s", schema ? schema : source_name,
-                        identifier ? identifier : name);
+    return phrase(dbt->conversion->arena, "%s.%s", schema ? schema : source_name,
+                  identifier ? identifier : name);
 }
 
 /* The next text in quotes, or NULL. */
@@ -73,7 +73,7 @@ static const char *next_quoted(struct arena *arena, const char **cursor)
     if (!close)
         return NULL;
     *cursor = close + 1;
-    return words_format(arena, "%.*s", (int)(close - open - 1), open + 1);
+    return phrase(arena, "%.*s", (int)(close - open - 1), open + 1);
 }
 
 static void carry_parent(struct source_test *test, const struct dbt *dbt)
@@ -147,8 +147,8 @@ static void expression(struct source_test *test, const struct dbt *dbt, const ch
     test_need(test, "expression", "expression");
     if (column)
         test_set(test, "expression",
-                 words_format(test->conversion->arena, "%s %s", column,
-                              words_at(test->options, "expression")));
+                 phrase(test->conversion->arena, "%s %s", column,
+                        words_at(test->options, "expression")));
     test_set(test, "nulls", "pass");
     test_note(test, "dbt passes a row whose expression is NULL, so those checks say `nulls: pass`; "
                     "without it Weir fails such a row.");
@@ -235,8 +235,8 @@ static void convert_test(const struct dbt *dbt, const struct yaml *node, const c
         options = &node->children.items[0];
         name = options->key;
     }
-    const char *label = words_format(dbt->conversion->arena, "%s%s%s", name ? name : "a test",
-                                     column ? " on " : "", column ? column : "");
+    const char *label = phrase(dbt->conversion->arena, "%s%s%s", name ? name : "a test",
+                               column ? " on " : "", column ? column : "");
     struct source_test test = test_begin(dbt->conversion, node, table, label);
     test_offer(&test, options);
     test_offer(&test, test_take(&test, "arguments"));
@@ -251,8 +251,8 @@ static void convert_constraint(const struct dbt *dbt, const struct yaml *node, c
                                const char *column)
 {
     const char *type = convert_text_at(node, "type") ? convert_text_at(node, "type") : "";
-    struct source_test test = test_begin(
-        dbt->conversion, node, table, words_format(dbt->conversion->arena, "constraint %s", type));
+    struct source_test test = test_begin(dbt->conversion, node, table,
+                                         phrase(dbt->conversion->arena, "constraint %s", type));
 
     test_offer(&test, node);
     test_ignore(&test,
@@ -309,7 +309,7 @@ static void emit_freshness(struct source_test *test, const char *key, const char
     if (!count || !period)
         return;
     test_set(test, "name", name);
-    test_set(test, "max_age", words_format(test->conversion->arena, "%s%.1s", count, period));
+    test_set(test, "max_age", phrase(test->conversion->arena, "%s%.1s", count, period));
     test_emit(test, "freshness");
 }
 

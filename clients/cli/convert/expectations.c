@@ -26,10 +26,9 @@ static void emit_counted(struct source_test *test, const char *kind)
     if (mostly && !convert_is_number(mostly))
         test_refuse(test, "'mostly' is not a number");
     if (mostly && strtod(mostly, NULL) < 1) {
-        test_set_threshold(test,
-                           words_format(arena, "> %.10g%%", (1 - strtod(mostly, NULL)) * 100));
+        test_set_threshold(test, phrase(arena, "> %.10g%%", (1 - strtod(mostly, NULL)) * 100));
         if (!text_equal(kind, "not_null") && json_object_get(test->options, "column"))
-            test_set(test, "where", words_format(arena, "%s is not null", column_in_sql(test)));
+            test_set(test, "where", phrase(arena, "%s is not null", column_in_sql(test)));
     }
     test_emit(test, kind);
 }
@@ -89,8 +88,7 @@ static void emit_bound(struct source_test *test, const char *measure, const char
     if (limit && !convert_is_number(limit))
         test_refuse(test, "'%s' is not a number", key);
     if (limit)
-        test_emit(test,
-                  words_format(test->conversion->arena, "%s %s %s", measure, comparison, limit));
+        test_emit(test, phrase(test->conversion->arena, "%s %s %s", measure, comparison, limit));
 }
 
 static void metric(struct source_test *test, const char *function)
@@ -98,8 +96,7 @@ static void metric(struct source_test *test, const char *function)
     struct arena *arena = test->conversion->arena;
     const char *column = test_take_text(test, "column");
     const char *measure =
-        column ? words_format(arena, "%s(%s)", function, words_identifier(arena, column))
-               : function;
+        column ? phrase(arena, "%s(%s)", function, words_identifier(arena, column)) : function;
 
     if (!column != text_equal(function, "row_count"))
         test_refuse(test, "it needs one column, or none for a table's rows");
@@ -153,8 +150,8 @@ static void convert_expectation(struct conversion *conversion, const struct yaml
     const struct yaml *arguments = type ? yaml_member(node, "kwargs") : NULL;
     const char *column = convert_text_at(arguments, "column");
     const char *severity = convert_text_at(node, "severity");
-    const char *label = words_format(conversion->arena, "%s(%s)", type ? type : "an expectation",
-                                     column ? column : "");
+    const char *label =
+        phrase(conversion->arena, "%s(%s)", type ? type : "an expectation", column ? column : "");
     struct source_test test = test_begin(conversion, node, table, label);
 
     test_offer(&test, arguments);
@@ -162,7 +159,7 @@ static void convert_expectation(struct conversion *conversion, const struct yaml
     if (severity && (strcasecmp(severity, "warning") == 0 || strcasecmp(severity, "info") == 0))
         test_set(&test, "severity", "warn");
     for (size_t i = 0; type && i < COUNT_OF(kinds); i++)
-        if (strcasecmp(type, words_format(conversion->arena, "expect_%s", kinds[i].type)) == 0)
+        if (strcasecmp(type, phrase(conversion->arena, "expect_%s", kinds[i].type)) == 0)
             kinds[i].convert(&test, kinds[i].kind);
     test_end(&test);
 }

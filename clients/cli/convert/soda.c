@@ -42,7 +42,7 @@ static const char *read_name(struct arena *arena, const char **cursor, const cha
 
     *cursor = start + size + (quoted && start[size]);
     *cursor += strspn(*cursor, " ");
-    return words_format(arena, "%.*s", (int)size, start);
+    return phrase(arena, "%.*s", (int)size, start);
 }
 
 /* `(a, b)`, or one name alone if `bare`. Empty if there is neither. */
@@ -67,8 +67,7 @@ static struct alarm read_alarm(struct source_test *test, const char *text, bool 
         if (!skip(&text, opposites[i][0]))
             continue;
         const char *same = text_equal(opposites[i][0], "<>") ? "!=" : opposites[i][0];
-        const char *limit =
-            words_format(test->conversion->arena, "%.*s", (int)strcspn(text, " %"), text);
+        const char *limit = phrase(test->conversion->arena, "%.*s", (int)strcspn(text, " %"), text);
         if (text[strlen(limit) + strspn(text + strlen(limit), " %")] == '\0')
             return (struct alarm){passes ? opposites[i][1] : same, passes ? same : opposites[i][1],
                                   limit};
@@ -95,9 +94,9 @@ static void for_each_alarm(struct source_test *test, const struct line *line, em
     if (!warn)
         return;
     if (fail && json_text_at(test->options, "name"))
-        test_set(test, "name",
-                 words_format(test->conversion->arena, "%s (warning)",
-                              json_text_at(test->options, "name")));
+        test_set(
+            test, "name",
+            phrase(test->conversion->arena, "%s (warning)", json_text_at(test->options, "name")));
     test_set(test, "severity", "warn");
     emit(test, line, (struct alarm[]){read_alarm(test, warn, false)});
 }
@@ -118,9 +117,8 @@ static void emit_metric(struct source_test *test, const struct line *line,
     if (alarm->when && !convert_is_number(alarm->limit))
         test_refuse(test, "its threshold is not a number");
     if (!text_equal(metric, "row_count"))
-        metric =
-            words_format(arena, "%s(%s)", metric, words_identifier(arena, only_column(test, line)));
-    test_emit(test, words_format(arena, "%s %s %s", metric, alarm->unless, alarm->limit));
+        metric = phrase(arena, "%s(%s)", metric, words_identifier(arena, only_column(test, line)));
+    test_emit(test, phrase(arena, "%s %s %s", metric, alarm->unless, alarm->limit));
 }
 
 static const char *counted_kind(const struct source_test *test, const struct line *line)
@@ -143,8 +141,8 @@ static void emit_counted(struct source_test *test, const struct line *line,
         test_refuse(test, "Weir cannot express its threshold");
     test_set_threshold(test, NULL);
     if (!any && alarm->when)
-        test_set_threshold(test, words_format(test->conversion->arena, "%s %s%s", alarm->when,
-                                              alarm->limit, percent ? "%" : ""));
+        test_set_threshold(test, phrase(test->conversion->arena, "%s %s%s", alarm->when,
+                                        alarm->limit, percent ? "%" : ""));
     if (percent)
         test_note(
             test,
@@ -160,8 +158,8 @@ static void metric(struct source_test *test, const struct line *line)
     const char *other = line->rest;
 
     if (text_equal(line->metric, "row_count") && skip(&other, "same as") && !strchr(other, ' '))
-        test_emit(test, words_format(test->conversion->arena, "row_count = row_count(%s)",
-                                     convert_table(test->conversion, other)));
+        test_emit(test, phrase(test->conversion->arena, "row_count = row_count(%s)",
+                               convert_table(test->conversion, other)));
     else
         for_each_alarm(test, line, emit_metric);
 }
@@ -232,15 +230,14 @@ static void failed_rows(struct source_test *test, const struct line *line)
 
     (void)line;
     if (condition) {
-        test_set(test, "expression", words_format(test->conversion->arena, "not (%s)", condition));
+        test_set(test, "expression", phrase(test->conversion->arena, "not (%s)", condition));
         test_set(test, "nulls", "pass");
         test_emit(test, "expression_is_true");
         return;
     }
     test_need(test, "fail query", "failed_rows");
     if (!json_object_get(test->options, "name"))
-        test_set(test, "name",
-                 words_format(test->conversion->arena, "failed_rows_%d", test->node->line));
+        test_set(test, "name", phrase(test->conversion->arena, "failed_rows_%d", test->node->line));
     test_note(test, "SQL is carried over as it is: give each table in it its namespace.");
     test_emit(test, "sql");
 }
@@ -313,7 +310,7 @@ static void convert_dataset(struct conversion *conversion, const struct yaml *ro
     const char *dataset = read_name(conversion->arena, &at, " [");
     const char *obstacle = *at ? "it is under a dataset filter; give the check a `where`" : NULL;
 
-    if (yaml_member(root, words_format(conversion->arena, "configurations for %s", dataset)))
+    if (yaml_member(root, phrase(conversion->arena, "configurations for %s", dataset)))
         obstacle = "`configurations` may change what is missing or valid in this dataset";
     if (section->kind != YAML_LIST)
         convert_leave_out(conversion, section, section->key, "it is not a list of checks");

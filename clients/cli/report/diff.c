@@ -27,7 +27,7 @@ static void add_tally(struct grid *grid, const json_t *stats, const struct tally
         buf_printf(&text, "%s added", tally->amount(added).text);
     if (removed != 0)
         buf_printf(&text, "%s%s removed", added != 0 ? ", " : "", tally->amount(removed).text);
-    grid_field(grid, tally->label, words_finish(&text, grid->arena));
+    grid_field(grid, tally->label, phrase_finish(grid->arena, &text));
 }
 
 static void add_sentences(struct grid *grid, const char *label, const json_t *sentences)
@@ -43,7 +43,7 @@ static void add_partitions(struct grid *grid, const json_t *partitions)
     const char *list = words_list(grid->arena, names);
 
     if (*list && unnamed > 0)
-        list = words_format(grid->arena, "%s and %s more", list, words_number(unnamed).text);
+        list = phrase(grid->arena, "%s and %s more", list, words_number(unnamed).text);
     grid_field(grid, "partitions", list);
 }
 

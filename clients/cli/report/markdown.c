@@ -102,15 +102,14 @@ static void add_in_order(struct buf *out, struct arena *arena, const json_t *che
 
 static const char *describe_change(struct arena *arena, const json_t *change)
 {
-    return words_format(arena, "%s %s %s", words_at(change, "change"), words_at(change, "kind"),
-                        words_at(change, "name"));
+    return phrase(arena, "%s %s %s", words_at(change, "change"), words_at(change, "kind"),
+                  words_at(change, "name"));
 }
 
 static const char *describe_conflict(struct arena *arena, const json_t *conflict)
 {
-    return words_format(arena, "%s %s: %s (%s)", words_at(conflict, "kind"),
-                        words_at(conflict, "name"), words_at(conflict, "cause"),
-                        words_at(conflict, "way_out"));
+    return phrase(arena, "%s %s: %s (%s)", words_at(conflict, "kind"), words_at(conflict, "name"),
+                  words_at(conflict, "cause"), words_at(conflict, "way_out"));
 }
 
 static const struct section {

@@ -13,8 +13,8 @@ static void print_head(struct page *page, struct arena *arena, const json_t *rev
               words_at(review, "target"), words_at(review, "state"));
     grid_field(&grid, "message", json_text_at(review, "message"));
     grid_field(&grid, "opened",
-               words_format(arena, "%s UTC by %s", words_time(json_text_at(review, "opened")).text,
-                            words_at(review, "opened_by")));
+               phrase(arena, "%s UTC by %s", words_time(json_text_at(review, "opened")).text,
+                      words_at(review, "opened_by")));
     grid_field(&grid, "written by", words_list(arena, json_object_get(review, "authors")));
     grid_field(&grid, "head", words_hash(json_text_at(review, "source")).text);
     grid_field(&grid, "published", words_hash(json_text_at(review, "commit")).text);

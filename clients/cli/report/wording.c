@@ -72,11 +72,11 @@ const char *report_evidence(struct arena *arena, const json_t *check)
     int64_t files = json_int_at(check, "files_read", 0);
 
     if (json_text_at(check, "reporter"))
-        return words_format(arena, "%s, reported by %s", evidence, json_text_at(check, "reporter"));
+        return phrase(arena, "%s, reported by %s", evidence, json_text_at(check, "reporter"));
     if (files == 0)
         return text_equal(evidence, "none") ? "" : evidence;
-    return words_format(arena, "%s, %s, %s", evidence, words_count(files, "file").text,
-                        words_bytes(json_int_at(check, "bytes_read", 0)).text);
+    return phrase(arena, "%s, %s, %s", evidence, words_count(files, "file").text,
+                  words_bytes(json_int_at(check, "bytes_read", 0)).text);
 }
 
 const char *report_tally(struct arena *arena, const json_t *checks)
@@ -90,7 +90,7 @@ const char *report_tally(struct arena *arena, const json_t *checks)
         if (counts[i] > 0)
             buf_printf(&text, "%s%s %s", text.size > 0 ? ", " : "", words_number(counts[i]).text,
                        outcomes[i].tallied);
-    return text.size > 0 ? words_finish(&text, arena) : "none ran";
+    return text.size > 0 ? phrase_finish(arena, &text) : "none ran";
 }
 
 const json_t *report_failed_tests(struct arena *arena, const json_t *check)
@@ -123,7 +123,7 @@ const char *report_unchecked(struct arena *arena, const json_t *audit)
         if (json_is_true(json_object_get(table, "unchecked")))
             buf_printf(&text, "%s%s", text.size > 0 ? ", " : "", words_at(table, "table"));
     }
-    return words_finish(&text, arena);
+    return phrase_finish(arena, &text);
 }
 
 /* A full hash would push the rest of a sentence off the line. */
@@ -135,8 +135,8 @@ static const char *source_of(struct arena *arena, const json_t *job)
 
     if (digits != 2 * (size_t)OID_SIZE)
         return source;
-    return words_format(arena, "%.*s%s%s", (int)(hash - source), source, words_hash(hash).text,
-                        hash + digits);
+    return phrase(arena, "%.*s%s%s", (int)(hash - source), source, words_hash(hash).text,
+                  hash + digits);
 }
 
 const char *report_title(struct arena *arena, const json_t *verdict)
@@ -145,12 +145,11 @@ const char *report_title(struct arena *arena, const json_t *verdict)
     const struct action *action = action_of(job);
 
     if (text_equal(json_text_at(job, "action"), "promote"))
-        return words_format(arena, "Audit of staged work on %s", words_at(job, "target"));
+        return phrase(arena, "Audit of staged work on %s", words_at(job, "target"));
     if (json_is_true(json_object_get(job, "dry_run")) && action == actions)
-        return words_format(arena, "Audit of %s for %s", source_of(arena, job),
-                            words_at(job, "target"));
-    return words_format(arena, "%s %s %s %s", action->noun, source_of(arena, job), action->link,
-                        words_at(job, "target"));
+        return phrase(arena, "Audit of %s for %s", source_of(arena, job), words_at(job, "target"));
+    return phrase(arena, "%s %s %s %s", action->noun, source_of(arena, job), action->link,
+                  words_at(job, "target"));
 }
 
 const char *report_ending(struct arena *arena, const json_t *verdict)
@@ -164,17 +163,16 @@ const char *report_ending(struct arena *arena, const json_t *verdict)
     struct words commit = words_hash(json_text_at(verdict, "commit"));
 
     if (text_equal(code, error_kind(ERR_APPROVAL)->name))
-        return words_format(arena, "Approval needed: %s is unchanged.", target);
+        return phrase(arena, "Approval needed: %s is unchanged.", target);
     if (code)
-        return words_format(arena, "%s: %s is unchanged.",
-                            dry_run ? "This would be refused" : "Refused", target);
+        return phrase(arena, "%s: %s is unchanged.", dry_run ? "This would be refused" : "Refused",
+                      target);
     if (json_is_true(json_object_get(verdict, "repeated")))
-        return words_format(arena, "%s is already in %s, as commit %s.", source, target,
-                            commit.text);
+        return phrase(arena, "%s is already in %s, as commit %s.", source, target, commit.text);
     if (json_is_true(json_object_get(verdict, "committed")))
-        return words_format(arena, "%s %s %s %s as commit %s.", action->done, source, action->link,
-                            target, commit.text);
+        return phrase(arena, "%s %s %s %s as commit %s.", action->done, source, action->link,
+                      target, commit.text);
     if (dry_run && json_array_size(json_object_get(verdict, "changes")) > 0)
-        return words_format(arena, "Passed. This was only an audit: %s is unchanged.", target);
-    return words_format(arena, "Nothing to change: %s stays as it is.", target);
+        return phrase(arena, "Passed. This was only an audit: %s is unchanged.", target);
+    return phrase(arena, "Nothing to change: %s stays as it is.", target);
 }

@@ -57,7 +57,7 @@ static enum err take_file(struct results *results, const char *found, bool named
         return OK;
     const char *why = code == OK ? "it is in none of the known formats" : error_message(&unread);
     return results_add(results, path, TEST_ERROR,
-                       words_format(results->arena, "cannot read these results: %s", why), err);
+                       phrase(results->arena, "cannot read these results: %s", why), err);
 }
 
 static bool is_fresh(const struct stat *status, struct timespec since)

@@ -29,7 +29,7 @@ static const char *dbt_name(struct arena *arena, const char *id)
 
     if (!name || !text_starts_with(id, "test."))
         return id;
-    return words_format(arena, "%.*s", (int)strcspn(name + 1, "."), name + 1);
+    return phrase(arena, "%.*s", (int)strcspn(name + 1, "."), name + 1);
 }
 
 /* A model that was built is no test, but one that could not be built is an error. */
@@ -68,11 +68,11 @@ static enum err read_soda(struct results *results, json_t *root, struct error *e
         const json_t *value = json_object_get(json_object_get(check, "diagnostics"), "value");
         const char *table = words_at(check, "table");
         const char *name =
-            words_format(arena, "%s%s%s", table, *table ? ": " : "", words_at(check, "name"));
+            phrase(arena, "%s%s%s", table, *table ? ": " : "", words_at(check, "name"));
 
-        TRY(results_add(
-            results, name, outcome_of(json_text_at(check, "outcome")),
-            value ? words_format(arena, "measured %s", words_value(arena, value)) : NULL, err));
+        TRY(results_add(results, name, outcome_of(json_text_at(check, "outcome")),
+                        value ? phrase(arena, "measured %s", words_value(arena, value)) : NULL,
+                        err));
     }
     if (json_is_true(json_object_get(root, "hasErrors")))
         return results_add(results, "the scan", TEST_ERROR,
@@ -100,8 +100,8 @@ static const char *expectation_message(struct arena *arena, const json_t *result
     const json_t *observed = json_object_get(result, "observed_value");
 
     if (unexpected)
-        return words_format(arena, "%s unexpected", words_value(arena, unexpected));
-    return observed ? words_format(arena, "observed %s", words_value(arena, observed)) : NULL;
+        return phrase(arena, "%s unexpected", words_value(arena, unexpected));
+    return observed ? phrase(arena, "observed %s", words_value(arena, observed)) : NULL;
 }
 
 static enum err read_expectation(struct results *results, json_t *entry, struct error *err)
@@ -109,8 +109,8 @@ static enum err read_expectation(struct results *results, json_t *entry, struct 
     const json_t *config = json_object_get(entry, "expectation_config");
     const char *type = json_text_at(config, "type") ? json_text_at(config, "type")
                                                     : words_at(config, "expectation_type");
-    const char *name = words_format(results->arena, "%s(%s)", type,
-                                    words_at(json_object_get(config, "kwargs"), "column"));
+    const char *name = phrase(results->arena, "%s(%s)", type,
+                              words_at(json_object_get(config, "kwargs"), "column"));
     const char *exception = expectation_exception(json_object_get(entry, "exception_info"));
     const char *severity = json_text_at(config, "severity");
     enum test_outcome outcome =

@@ -106,7 +106,7 @@ static const char *attribute(struct arena *arena, const struct tag *tag, const c
         if (slice_equal(slice_of(at, strcspn(at, SPACE "=")), slice_text(name))) {
             for (at = quote + 1; at < end;)
                 at = add_decoded(&value, at);
-            return words_finish(&value, arena);
+            return phrase_finish(arena, &value);
         }
         at = end + 1;
     }
@@ -116,7 +116,7 @@ static const char *case_name(struct arena *arena, const struct tag *tag)
 {
     const char *class = attribute(arena, tag, "classname");
 
-    return words_format(arena, "%s%s%s", class, *class ? "." : "", attribute(arena, tag, "name"));
+    return phrase(arena, "%s%s%s", class, *class ? "." : "", attribute(arena, tag, "name"));
 }
 
 /* A failure outside any case, such as a suite's own set-up, counts as a test of its own. */

@@ -78,23 +78,6 @@ const char *words_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-const char *words_format(struct arena *arena, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    const char *text = arena_vprintf(arena, format, args);
-    va_end(args);
-    return text ? text : "";
-}
-
-const char *words_finish(struct buf *text, struct arena *arena)
-{
-    const char *finished = buf_finish(text, arena);
-
-    return finished ? finished : "";
-}
-
 /* The fewest digits that read back as the same number. */
 static struct words shortest(double number)
 {
@@ -116,8 +99,8 @@ const char *words_value(struct arena *arena, const json_t *value)
     if (json_is_string(value))
         return json_string_value(value);
     if (json_is_real(value))
-        return words_format(arena, "%s", shortest(json_real_value(value)).text);
-    return json_write(&text, value, &err) == OK ? words_finish(&text, arena) : "";
+        return phrase(arena, "%s", shortest(json_real_value(value)).text);
+    return json_write(&text, value, &err) == OK ? phrase_finish(arena, &text) : "";
 }
 
 const char *words_list(struct arena *arena, const json_t *array)
@@ -126,7 +109,7 @@ const char *words_list(struct arena *arena, const json_t *array)
 
     for (size_t i = 0; i < json_array_size(array); i++)
         buf_printf(&text, "%s%s", i > 0 ? ", " : "", words_value(arena, json_array_get(array, i)));
-    return words_finish(&text, arena);
+    return phrase_finish(arena, &text);
 }
 
 const char *words_column(const json_t *column)
@@ -142,5 +125,5 @@ const char *words_identifier(struct arena *arena, const char *name)
     for (const char *at = name; *at; at++)
         buf_add(&quoted, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
     buf_add_char(&quoted, '"');
-    return words_finish(&quoted, arena);
+    return phrase_finish(arena, &quoted);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/phrase.h"
 
 struct words {
     char text[64];
@@ -33,6 +34,3 @@ const char *words_list(struct arena *arena, const json_t *array);
 const char *words_column(const json_t *column);
 /* A name in double quotes, for SQL. */
 const char *words_identifier(struct arena *arena, const char *name);
-const char *words_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Finishes the buffer. */
-const char *words_finish(struct buf *text, struct arena *arena);

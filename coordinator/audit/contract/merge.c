@@ -3,8 +3,8 @@
 #include "coordinator/audit/contract.h"
 
 #include "base/name.h"
+#include "base/phrase.h"
 #include "base/text.h"
-#include "coordinator/audit/value/phrase.h"
 #include "vcs/key.h"
 
 enum { BASE, SOURCE, TARGET, VERSION_COUNT };

@@ -280,6 +280,9 @@ static enum err take_labels(json_t *stored, bool *named, struct reading_check *c
         if (iscntrl((unsigned char)*c) || c - name >= CHECK_MAX_NAME)
             return yaml_fail(item, err, "a check's name must be one line of at most %d bytes",
                              CHECK_MAX_NAME);
+    if (strcmp(name, "readable") == 0 || strcmp(name, "expected") == 0 ||
+        strcmp(name, "unchecked") == 0)
+        return yaml_fail(item, err, "'%s' is the name of one of Weir's own checks", name);
     json_object_set_new(stored, "name", json_text(name));
     json_object_set(stored, "description", json_object_get(check->options, "description"));
     json_object_del(check->options, "description");

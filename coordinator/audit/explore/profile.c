@@ -1,10 +1,10 @@
 #include "coordinator/audit/explore/profile.h"
 
 #include "base/name.h"
+#include "base/phrase.h"
 #include "base/text.h"
 #include "coordinator/audit/engine/sql.h"
 #include "coordinator/audit/plan/column.h"
-#include "coordinator/audit/value/phrase.h"
 
 #include <strings.h>
 

@@ -1,11 +1,11 @@
 #include "coordinator/audit/explore/suggest.h"
 
 #include "base/name.h"
+#include "base/phrase.h"
 #include "coordinator/audit/contract.h"
 #include "coordinator/audit/engine/sql.h"
 #include "coordinator/audit/explore/profile.h"
 #include "coordinator/audit/plan/column.h"
-#include "coordinator/audit/value/phrase.h"
 
 #include <inttypes.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/name.h"
+#include "base/phrase.h"
 #include "base/text.h"
 #include "coordinator/audit/engine/dialect.h"
 #include "coordinator/audit/engine/sql.h"
-#include "coordinator/audit/value/phrase.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* What the parts of one audit share. All of it lives in the audit's arena. */
 #pragma once
 
+#include "base/phrase.h"
 #include "coordinator/audit/audit.h"
 #include "coordinator/audit/engine/session.h"
-#include "coordinator/audit/value/phrase.h"
 #include "coordinator/audit/value/zone.h"
 
 struct auditor {

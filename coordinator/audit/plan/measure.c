@@ -168,14 +168,16 @@ static enum err settle_unread(struct measure *measure, struct error *err)
     return OK;
 }
 
-/* New files are read apart from old ones, which few measures need, unless the same ones need both. */
+/* New files are read apart from old ones, which few measures need, unless the same ones need both.
+ */
 enum file_group { GROUP_NEW = 1, GROUP_OLD = 2, GROUP_ALL = GROUP_NEW | GROUP_OLD };
 
 static bool wants(const struct measure *measure, size_t file, enum file_group group)
 {
     bool is_old = measure->view->files[file].change == CHANGE_NONE;
 
-    return measure->failure == OK && measure->shares[file].source == SHARE_WANTED && group & (is_old ? GROUP_OLD : GROUP_NEW);
+    return measure->failure == OK && measure->shares[file].source == SHARE_WANTED &&
+           group & (is_old ? GROUP_OLD : GROUP_NEW);
 }
 
 static enum err list_wanted(index_list *files, const measure_list *measures, struct view *view,
@@ -230,7 +232,8 @@ static enum err scan_group(const measure_list *measures, struct view *view, enum
     return OK;
 }
 
-static enum err list_wanting(measure_list *wanting, struct view *view, enum file_group group, struct error *err)
+static enum err list_wanting(measure_list *wanting, struct view *view, enum file_group group,
+                             struct error *err)
 {
     *wanting = (measure_list){0};
     VEC_EACH(measure, &view->measures) {

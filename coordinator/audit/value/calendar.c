@@ -1,8 +1,8 @@
 #include "coordinator/audit/value/calendar.h"
 
 #include "base/clock.h"
+#include "base/phrase.h"
 #include "base/text.h"
-#include "coordinator/audit/value/phrase.h"
 
 #include <time.h>
 

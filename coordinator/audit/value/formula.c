@@ -1,7 +1,7 @@
 #include "coordinator/audit/value/formula.h"
 
+#include "base/phrase.h"
 #include "base/text.h"
-#include "coordinator/audit/value/phrase.h"
 #include "coordinator/audit/value/token.h"
 
 #define HISTORY_WORD "historical_average"

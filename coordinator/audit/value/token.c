@@ -1,6 +1,6 @@
 #include "coordinator/audit/value/token.h"
 
-#include "coordinator/audit/value/phrase.h"
+#include "base/phrase.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* Text for messages and SQL, built in an arena.
  *
  * No result is NULL, so each can stand in a format. A failure is left to mem_failed(): no query
- * runs after one, and an audit that met one gives no verdict. */
+ * runs after one, no audit gives a verdict, and no command prints its answer. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,6 +1,7 @@
-#include "coordinator/audit/value/phrase.h"
+#include "base/phrase.h"
 
 #include "base/mem.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 
@@ -25,8 +26,7 @@ const char *phrase_join(struct arena *arena, const text_list *parts, const char 
 {
     BUF(joined);
 
-    for (size_t i = 0; i < parts->count; i++)
-        buf_printf(&joined, "%s%s", i ? separator : "", parts->items[i]);
+    text_add_joined(&joined, parts, separator);
     return phrase_finish(arena, &joined);
 }
 
