@@ -49,7 +49,7 @@ test-engines: venv build
 	$(PYTEST) -m engines
 
 bench: venv compile-release
-	cmake --build build/release --target load graph_scale
+	cmake --build build/release --target load fill ceiling
 	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.versus_nessie \
 		--plot ../build/bench.svg $(BENCH_FLAGS)
 	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.scaling

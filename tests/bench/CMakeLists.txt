@@ -1,7 +1,10 @@
-# Built on demand: cmake --build build/release --target graph_scale
-add_executable(graph_scale EXCLUDE_FROM_ALL graph_scale.c)
-target_link_libraries(graph_scale PRIVATE weir_vcs)
+# Built by `make bench`.
+add_executable(fill EXCLUDE_FROM_ALL fill.c)
+target_link_libraries(fill PRIVATE weir_catalog)
 
 add_executable(load EXCLUDE_FROM_ALL load/main.c load/connection.c load/workload.c)
 weir_expose(load tests/bench/load)
 target_link_libraries(load PRIVATE weir_base)
+
+add_executable(ceiling EXCLUDE_FROM_ALL ceiling.c)
+target_link_libraries(ceiling PRIVATE weir_base PkgConfig::libmicrohttpd)

@@ -30,6 +30,20 @@ class Result:
     count: int
 
 
+def generate(workload, url, token, seconds, argument, keep=0):
+    words = [
+        workload,
+        urlparse(url).port,
+        token,
+        CLIENTS.get(workload, 16),
+        seconds,
+        argument,
+        keep,
+    ]
+    seen = json.loads(subprocess.check_output([BIN / "load", *map(str, words)]))
+    return seen | {"rate": seen["count"] / seen["elapsed_us"] * 1e6}
+
+
 class Contender:
     """`keep` is how many snapshots each commit leaves; 0 where the server keeps only one anyway."""
 
@@ -71,10 +85,9 @@ class Contender:
     def run(self, workload, seconds, stem="t", keep=None):
         """Also checks that the server ends up with every write that it acknowledged."""
         argument = f"{self.tables}/{stem}" if workload.startswith("table") else self.metadata_file
-        words = [workload, urlparse(self.url).port, self.token, CLIENTS[workload], seconds]
-        words += [argument, self.keep if keep is None else keep]
+        keep = self.keep if keep is None else keep
         server_before, generator_before = self.cpu_seconds(), children_cpu_seconds()
-        seen = json.loads(subprocess.check_output([BIN / "load", *map(str, words)]))
+        seen = generate(workload, self.url, self.token, seconds, argument, keep)
         server, generator = (
             self.cpu_seconds() - server_before,
             children_cpu_seconds() - generator_before,
@@ -85,7 +98,7 @@ class Contender:
             assert stored == acknowledged or (seen["failures"] and stored > acknowledged)
         count = max(seen["count"], 1)
         return Result(
-            rate=seen["count"] / seen["elapsed_us"] * 1e6,
+            rate=seen["rate"],
             median_ms=seen["median_us"] / 1000,
             p99_ms=seen["p99_us"] / 1000,
             failures=seen["failures"],

@@ -1,8 +1,10 @@
 """How Weir's costs follow the size of the catalog, a table's history and a release's data."""
 
+import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -11,8 +13,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from bench.contender import Contender
+from bench.contender import Contender, generate
 from harness import BIN
+from harness.minio import REGION, Minio
 from harness.sales import CONTRACT, publish_shop, run_job, set_policy
 from harness.server import Server
 from harness.tables import append
@@ -25,10 +28,60 @@ def bytes_in(folder, pattern="*"):
 
 
 def graph_sizes(folder):
+    print("\nOperations a second, by the size of the catalog")
     for tables, commits in ((1_000, 10_000), (100_000, 1_000_000)):
-        print(f"\nThe commit graph with {tables:,} tables and {commits:,} commits", flush=True)
-        with tempfile.TemporaryDirectory(dir=folder) as store:
-            subprocess.run([BIN / "graph_scale", store, str(tables), str(commits)], check=True)
+        server = Server(folder / str(tables), "--unprotected")
+        subprocess.run([BIN / "fill", server.folder, str(tables), str(commits)], check=True)
+        stored = bytes_in(server.folder / "store")
+        with server:
+            weir = Contender("Weir", server.url, server.process.pid, server.token)
+            rates = {w: weir.run(w, SECONDS).rate for w in ("merges", "nessie-commits")}
+            for workload in ("diffs", "branches"):
+                seen = generate(workload, server.url, server.token, SECONDS, "")
+                assert seen["failures"] == 0
+                rates[workload] = seen["rate"]
+        print(
+            f"{tables:,} tables and {commits:,} commits of {stored / commits:,.0f} bytes:",
+            ", ".join(f"{rate:,.0f} {workload}" for workload, rate in rates.items()),
+        )
+
+
+def http_ceiling(folder, body):
+    """Loads a second from a bare libmicrohttpd that has the same reply ready."""
+    (folder / "reply").write_bytes(body)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([BIN / "ceiling", folder / "reply"], **pipes) as server:
+        url = f"http://127.0.0.1:{int(server.stdout.readline())}"
+        return generate("table-loads", url, "", SECONDS, "/table")["rate"]
+
+
+def commits_on_s3(folder):
+    print("\nCommits on S3, against bare unsigned PUTs of the same size")
+    with Minio(folder / "minio") as minio, minio.server(folder / "s3", "--unprotected") as server:
+        weir = Contender("Weir", server.url, server.process.pid, server.token, keep=10)
+        weir.run("table-commits", SECONDS)
+        commits = weir.run("table-commits", SECONDS)
+        size = len(server.request("GET", f"{weir.tables}/t0", 200).content)
+
+        minio.files.create_dir("open")
+        anyone = {"Effect": "Allow", "Principal": "*", "Action": "s3:PutObject"}
+        statement = anyone | {"Resource": "arn:aws:s3:::open/*"}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        request = ["-X", "PUT", "--data-binary", policy, f"{minio.endpoint}/open?policy="]
+        request += [
+            "-H",
+            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+            "--aws-sigv4",
+            f"aws:amz:{REGION}:s3",
+        ]
+        subprocess.run(
+            ["curl", "-fsS", "-u", f"{minio.access_key}:{minio.secret_key}", *request], check=True
+        )
+        puts = generate("s3-puts", minio.endpoint, "", SECONDS, "/open/t", size)
+        assert puts["failures"] == commits.failures == 0
+        print(
+            f"{commits.rate:,.0f} commits and {puts['rate']:,.0f} PUTs a second, of {size:,} bytes"
+        )
 
 
 def table_histories(folder):
@@ -42,8 +95,11 @@ def table_histories(folder):
                 weir.run("table-commits", 2, stem, snapshots)
             commits = weir.run("table-commits", SECONDS, stem, snapshots)
             loads = weir.run("table-loads", SECONDS, stem)
+            reply = server.request("GET", f"{weir.tables}/{stem}0", 200).content
             print(
-                f"{snapshots:5}: {commits.rate:,.0f} commits and {loads.rate:,.0f} loads a second"
+                f"{snapshots:5}: {commits.rate:,.0f} commits and {loads.rate:,.0f} loads a second; "
+                f"the HTTP library alone serves {len(reply):,} bytes "
+                f"{http_ceiling(folder, reply):,.0f} times"
             )
 
 
@@ -132,8 +188,12 @@ def releases(folder):
                 )
 
 
+PARTS = (commits_on_s3, table_histories, loads_beside_work, releases, graph_sizes)
+
+
 def main():
-    for part in (graph_sizes, table_histories, loads_beside_work, releases):
+    """Arguments name the parts to run; by default all."""
+    for part in (part for part in PARTS if part.__name__ in sys.argv or len(sys.argv) == 1):
         with tempfile.TemporaryDirectory() as folder:
             part(Path(folder))
 

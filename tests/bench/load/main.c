@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ enum { MOST_CLIENTS = 256, MOST_SECONDS = 3600 };
 
 static const struct workload *workload;
 static int64_t deadline;
+static atomic_flag has_complained = ATOMIC_FLAG_INIT;
 
 static struct runner {
     pthread_t thread;
@@ -31,7 +33,8 @@ static void *run(void *context)
             buf_add(&runner->durations, &duration, sizeof duration);
             continue;
         }
-        if (runner->failures++ == 0)
+        runner->failures++;
+        if (!atomic_flag_test_and_set(&has_complained))
             fprintf(stderr, "%s: %.300s\n", workload->name, runner->client.connection.body);
         if (!workload->prepare(&runner->client))
             break;

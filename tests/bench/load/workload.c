@@ -167,17 +167,37 @@ static bool find_release(struct client *client)
     return find_keys(client, "release", TABLES_PER_RELEASE);
 }
 
+/* Its name, or NULL. */
+static const char *new_branch(struct client *client, struct arena *arena)
+{
+    const char *branch = arena_printf(arena, "w%" PRId64, random_id());
+    const char *from = arena_printf(
+        arena, "{\"type\":\"BRANCH\",\"name\":\"main\",\"hash\":\"%s\"}", client->hash.text);
+    const char *path = arena_printf(arena, "/api/v2/trees?type=BRANCH&name=%s", branch);
+
+    return ask(client, "POST", path, from) ? branch : NULL;
+}
+
+static bool create_branch(struct client *client)
+{
+    ARENA(arena);
+
+    return new_branch(client, &arena) != NULL;
+}
+
+static bool diff_three_commits(struct client *client)
+{
+    return ask(client, "GET", "/api/v2/trees/main~3/diff/main", NULL) &&
+           *member(client->connection.body, "\"snapshotId\"");
+}
+
 static bool branch_commit_merge(struct client *client)
 {
     ARENA(arena);
     struct oid_text start = client->hash;
-    const char *branch = arena_printf(&arena, "w%" PRId64, random_id());
-    const char *from =
-        arena_printf(&arena, "{\"type\":\"BRANCH\",\"name\":\"main\",\"hash\":\"%s\"}", start.text);
+    const char *branch = new_branch(client, &arena);
 
-    if (!ask(client, "POST", arena_printf(&arena, "/api/v2/trees?type=BRANCH&name=%s", branch),
-             from) ||
-        !put_keys(client, branch, "release", TABLES_PER_RELEASE))
+    if (!branch || !put_keys(client, branch, "release", TABLES_PER_RELEASE))
         return false;
     const char *merge = arena_printf(&arena, "{\"fromRefName\":\"%s\",\"fromHash\":\"%s\"}", branch,
                                      client->hash.text);
@@ -188,10 +208,23 @@ static bool branch_commit_merge(struct client *client)
     return take_hash(client, "\"resultantTargetHash\"");
 }
 
+static bool put_object(struct client *client)
+{
+    ARENA(arena);
+    const char *path =
+        arena_printf(&arena, "%s%d/%s", client->argument, client->number, random_uuid().text);
+    const char *body = arena_printf(&arena, "%*d", (int)client->keep, 0);
+
+    return body && ask(client, "PUT", path, body);
+}
+
 const struct workload workloads[] = {
     {"table-commits", find_table, commit_table},
     {"table-loads", find_table, load_table},
     {"nessie-commits", find_single, commit_single},
     {"merges", find_release, branch_commit_merge},
+    {"branches", find_head, create_branch},
+    {"diffs", find_head, diff_three_commits},
+    {"s3-puts", put_object, put_object},
     {0},
 };

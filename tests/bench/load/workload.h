@@ -11,7 +11,7 @@ struct client {
     struct connection connection;
     int number;
     const char *argument; /* the path of its table without the number, or a metadata file */
-    int64_t keep;         /* snapshots; 0 leaves expiry to the server */
+    int64_t keep;         /* snapshots, or 0 to leave expiry to the server; for S3, bytes */
 
     int64_t version; /* the snapshot id that its last acknowledged write set */
     struct oid_text hash;
