@@ -23,6 +23,14 @@ if(WEIR_SANITIZE)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
+set(WEIR_PRIVATE_LIBRARIES "" CACHE PATH "Shared libraries that the system lacks, to install beside Weir's")
+if(WEIR_PRIVATE_LIBRARIES)
+  install(DIRECTORY ${WEIR_PRIVATE_LIBRARIES}/ DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir)
+  set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR}/weir $ORIGIN/weir)
+  # Only the old kind of search path also serves those libraries' own dependencies.
+  add_link_options(-Wl,--disable-new-dtags)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 foreach(library jansson libcurl libmicrohttpd libsodium libzstd lmdb snappy yaml-0.1 zlib)

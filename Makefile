@@ -68,7 +68,8 @@ lint-changed: venv build
 
 compile-%: $(BUILD_TOOLS)
 	@test -f build/$*/build.ninja || { libraries=$$(.ci/libraries) && \
-		cmake -S . -B build/$* -G Ninja $(FLAGS_$*) $(LAUNCHER) -DCMAKE_PREFIX_PATH="$$libraries" >/dev/null; }
+		cmake -S . -B build/$* -G Ninja $(FLAGS_$*) $(LAUNCHER) -DCMAKE_PREFIX_PATH="$$libraries" \
+			-DWEIR_PRIVATE_LIBRARIES="$${libraries:+$$libraries/lacking}" >/dev/null; }
 	@cmake --build build/$* -j $(JOBS) $(TARGET_$*)
 
 check-%: compile-%

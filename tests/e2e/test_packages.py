@@ -68,8 +68,9 @@ def packages():
 def test_the_debian_package(packages, tmp_path):
     [package] = packages.glob("weir_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert all(name in depends for name in ("liblmdb", "libcurl", "libmicrohttpd", "tzdata"))
     run("dpkg-deb", "--extract", package, tmp_path)
+    for name in ("liblmdb", "libcurl", "libmicrohttpd", "tzdata"):
+        assert name in depends or any(tmp_path.glob(f"usr/lib/weir/{name}.so.*"))
     assert "Permission" in (tmp_path / "usr/share/doc/weir/LICENSE.duckdb").read_text()
     [wheel] = packages.glob("weir_catalog-*.whl")
     run_main_job(tmp_path / "usr", tmp_path, PYTHON=python_with(wheel, tmp_path))
