@@ -1,7 +1,7 @@
 /* Who is asking. Filled from a token before any handler runs. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/oid.h"
 
 /* Each role may do all that those before it may. */
 enum role {
@@ -17,4 +17,5 @@ struct caller {
     const char
         *only_branch;   /* if set, the token writes this branch and does nothing else but read */
     int64_t expires_us; /* when the token does; 0 for never */
+    struct oid token;   /* its hash; zero if the server acts for the user */
 };

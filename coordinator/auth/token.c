@@ -16,7 +16,23 @@ enum err auth_identify(struct caller *caller, struct arena *arena, struct auth *
         return error_set(err, ERR_UNAUTHENTICATED, "the token of '%s' expired at %s",
                          token.caller.user, clock_format(token.caller.expires_us).text);
     *caller = token.caller;
+    caller->token = hash;
     return OK;
+}
+
+enum err auth_confirm(struct kv *kv, const struct caller *caller, struct error *err)
+{
+    ARENA(scratch);
+    struct token token;
+
+    if (oid_is_zero(&caller->token))
+        return OK;
+    TRY(token_read(&token, &scratch, kv, &caller->token, err));
+    if (token.caller.user && !token_has_expired(&token))
+        return OK;
+    return error_set(err, ERR_UNAUTHENTICATED,
+                     "the token of '%s' was revoked or expired while the request waited",
+                     caller->user);
 }
 
 static enum err require_keeper(const struct caller *caller, const char *user, struct error *err)

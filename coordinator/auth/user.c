@@ -112,6 +112,17 @@ enum err auth_find_user(struct user *user, struct arena *arena, struct auth *aut
     return user_require(user, arena, auth->kv, name, err);
 }
 
+enum err auth_active_since(bool *active, struct kv *kv, const char *name, int64_t time_us,
+                           struct error *err)
+{
+    ARENA(scratch);
+    struct user user;
+
+    TRY(user_read(&user, &scratch, kv, name, err));
+    *active = user.name && !user.revoked_us && user.created_us <= time_us;
+    return OK;
+}
+
 enum err auth_list_users(user_list *users, struct arena *arena, struct auth *auth,
                          struct error *err)
 {

@@ -54,6 +54,24 @@ enum err consent_screen(struct passage *passage, struct error *err)
     return screen_route(passage, err);
 }
 
+/* An automatic publish has no token behind it, only its review. */
+static enum err require_still_wanted(struct passage *passage, struct error *err)
+{
+    const struct review *review = &passage->review;
+    struct backer opener = {passage->proposal->caller->user, review->opened_us};
+    bool wanted = review->auto_publish && text_equal(review->opened_by, opener.user);
+
+    if (wanted)
+        TRY(auth_active_since(&wanted, repo_kv(passage->gate->repo), opener.user, opener.since_us,
+                              err));
+    if (!wanted)
+        return error_set(err, ERR_CANCELLED,
+                         "the automatic review of '%s' was closed or changed, or '%s' was revoked",
+                         passage->source_branch, opener.user);
+    TRY_ALLOC(VEC_PUSH(passage->arena, &passage->backers, opener));
+    return OK;
+}
+
 enum err consent_prepare(struct passage *passage, struct error *err)
 {
     const struct proposal *proposal = passage->proposal;
@@ -74,7 +92,7 @@ enum err consent_prepare(struct passage *passage, struct error *err)
                                                    passage->attempt.planned));
     TRY(receipt_digest(&digest, passage->change, err));
     passage->digest = oid_hex(&digest);
-    return OK;
+    return proposal->unattended ? require_still_wanted(passage, err) : OK;
 }
 
 enum err consent_entry_counts(bool *counts, struct passage *passage,
@@ -84,22 +102,28 @@ enum err consent_entry_counts(bool *counts, struct passage *passage,
                                   passage->digest.text, entry->check,
                                   entry->inputs,        entry->check ? entry->text : NULL};
     const char *key;
-    struct user user;
-    ERROR(revoked);
 
-    *counts = false;
-    if (!review_entry_stands(&passage->review, entry))
+    *counts = review_entry_stands(&passage->review, entry);
+    if (*counts)
+        TRY(auth_active_since(counts, repo_kv(passage->gate->repo), entry->user, entry->time_us,
+                              err));
+    if (!*counts)
         return OK;
-    enum err active =
-        auth_find_user(&user, passage->arena, passage->gate->auth, entry->user, &revoked);
-    if (active != OK)
-        return active == ERR_NOT_FOUND ? OK : error_move(err, &revoked);
-    /* Adding a revoked name again does not bring back what was said under it. */
-    if (entry->time_us < user.created_us)
-        return OK;
+    TRY_ALLOC(
+        VEC_PUSH(passage->arena, &passage->backers, (struct backer){entry->user, entry->time_us}));
     TRY(rules_user_key(&key, &passage->rules, entry->user, err));
     return statement_verify(counts, &statement, key, entry->signature,
                             repo_catalog_id(passage->gate->repo), err);
+}
+
+enum err consent_stands(bool *stands, const struct passage *passage, struct repo *txn,
+                        struct error *err)
+{
+    *stands = true;
+    VEC_EACH(backer, &passage->backers)
+        if (*stands)
+            TRY(auth_active_since(stands, repo_kv(txn), backer->user, backer->since_us, err));
+    return OK;
 }
 
 #define ADD_SENTENCE(passage, list, ...)                                                           \

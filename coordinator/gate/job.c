@@ -157,8 +157,8 @@ static json_t *describe_end(struct job *job, const struct verdict *verdict,
 
 static void log_end(const struct job *job, const struct verdict *verdict, const struct error *error)
 {
-    bool refused =
-        error->code == ERR_AUDIT || error->code == ERR_APPROVAL || error->code == ERR_FORBIDDEN;
+    bool refused = error->code == ERR_AUDIT || error->code == ERR_APPROVAL ||
+                   error->code == ERR_FORBIDDEN || error->code == ERR_UNAUTHENTICATED;
 
     log_event(refused ? LOG_WARN : LOG_INFO, refused ? "refused" : "job", "action",
               release_action_name(job->release.action), "user", job->caller.user, "source",

@@ -4,12 +4,19 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/text.h"
+#include "coordinator/auth/auth.h"
 
 static bool may_report(const char *check, const char *user, void *context)
 {
     const struct passage *passage = context;
+    ERROR(unreadable);
+    bool active;
 
-    return !passage->rules.policy.exists || policy_may_report(&passage->rules.policy, check, user);
+    if (passage->rules.policy.exists && !policy_may_report(&passage->rules.policy, check, user))
+        return false;
+    return auth_active_since(&active, repo_kv(passage->gate->repo), user, INT64_MAX, &unreadable) ==
+               OK &&
+           active;
 }
 
 static void report_progress(size_t done, size_t total, const char *doing, void *context)

@@ -1,6 +1,7 @@
 #include "coordinator/gate/passage.h"
 
 #include "base/name.h"
+#include "coordinator/auth/auth.h"
 #include "vcs/expiry.h"
 
 bool passage_by_owner(const struct passage *passage)
@@ -50,6 +51,16 @@ bool passage_by_maintainers(const struct passage *passage)
         if (!text_list_has(&passage->rules.policy.maintainers, *author))
             return false;
     return passage->authors.count > 0;
+}
+
+enum err passage_require_rights(const struct passage *passage, struct repo *repo, struct error *err)
+{
+    const struct proposal *proposal = passage->proposal;
+
+    TRY(auth_confirm(repo_kv(repo), proposal->caller, err));
+    if (passage->is_protected || proposal->dry_run)
+        return OK;
+    return rules_require_access(&passage->rules, repo, proposal->caller, &passage->ref, err);
 }
 
 enum err passage_require_retained(const struct passage *passage, struct repo *repo,

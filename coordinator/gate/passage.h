@@ -8,6 +8,12 @@
 /* The commit property that names an author of copied work. Only the gate sets it. */
 #define CO_AUTHOR_PROPERTY "weir.co-author"
 
+/* A user whose word the passage relies on, and who must stay active until it commits. */
+struct backer {
+    const char *user;
+    int64_t since_us;
+};
+
 struct passage {
     struct gate *gate;
     const struct proposal *proposal;
@@ -32,6 +38,7 @@ struct passage {
     text_list authors;
     text_list maintenance; /* written names */
     json_t *writers, *approvals, *waivers;
+    VEC(struct backer) backers;
     text_list unmet; /* a sentence for each missing consent */
     bool lacks_owner;
     struct slice receipt;
@@ -45,6 +52,9 @@ bool passage_is_rollback(const struct passage *passage);
 bool passage_is_owners_upkeep(const struct passage *passage);
 /* Whether maintainers wrote all of it. */
 bool passage_by_maintainers(const struct passage *passage);
+/* That the caller's token is good, and that a work branch is theirs to write. */
+enum err passage_require_rights(const struct passage *passage, struct repo *repo, struct error *err)
+    MUST_CHECK;
 /* ERR_EXPIRED if clean-up has let go of a commit that it draws on. */
 enum err passage_require_retained(const struct passage *passage, struct repo *repo,
                                   struct error *err) MUST_CHECK;
@@ -74,6 +84,9 @@ enum err consent_prepare(struct passage *passage, struct error *err) MUST_CHECK;
 /* Whether a review's entry is a signed statement about this change by an active user. */
 enum err consent_entry_counts(bool *counts, struct passage *passage,
                               const struct review_entry *entry, struct error *err) MUST_CHECK;
+/* Whether no backer has been revoked. */
+enum err consent_stands(bool *stands, const struct passage *passage, struct repo *txn,
+                        struct error *err) MUST_CHECK;
 /* Fills `unmet` and the verdict's account of approvals. */
 enum err consent_gather(struct passage *passage, struct error *err) MUST_CHECK;
 

@@ -132,6 +132,8 @@ enum err review_try_publish(const char **job, const struct review_call *call, st
         auth_find_user(&opener, call->arena, call->gate->auth, review.opened_by, &revoked);
     if (active != OK)
         return active == ERR_NOT_FOUND ? OK : error_move(err, &revoked);
+    if (opener.created_us > review.opened_us)
+        return OK;
 
     struct release publish = {.action = RELEASE_PUBLISH,
                               .source = review.branch,

@@ -160,8 +160,9 @@ enum err review_ensure_open(struct gate *gate, struct kv *txn, const struct revi
     if (was_open && !replace)
         return OK;
     if (!was_open)
-        review = (struct review){
-            .state = REVIEW_OPEN, .branch = wanted->branch, .opened_us = clock_now()};
+        review = (struct review){.state = REVIEW_OPEN, .branch = wanted->branch};
+    review.revision += !is_new;
+    review.opened_us = clock_now();
     review.target = wanted->target;
     review.opened_by = wanted->opened_by;
     review.message = wanted->message ? wanted->message : review.message;

@@ -25,8 +25,7 @@ static enum err begin(struct passage *passage, struct error *err)
     verdict->target = verdict->commit.link;
     passage->is_protected = policy_protects(&passage->rules.policy, proposal->branch);
     passage->is_judged = passage->is_protected || proposal->audits;
-    if (!passage->is_protected && !proposal->dry_run)
-        TRY(rules_require_access(&passage->rules, repo, proposal->caller, &passage->ref, err));
+    TRY(passage_require_rights(passage, repo, err));
     if (!proposal->source_is_parent)
         return OK;
     TRY(merge_bases(&passage->bases, passage->arena, repo, &proposal->source->commit.link,

@@ -93,7 +93,7 @@ static enum err all_stands(bool *stands, struct review *review, const struct pas
         TRY(bases_stand(stands, passage, txn, &head->link, err));
     if (*stands && passage->source_branch)
         TRY(review_stands(stands, review, passage, txn, err));
-    return OK;
+    return *stands ? consent_stands(stands, passage, txn, err) : OK;
 }
 
 enum err swap_write_commit(struct commit *commit, struct repo *txn, const struct passage *passage,
@@ -203,6 +203,7 @@ static enum err swap_job(struct repo *txn, void *context, struct error *err)
     TRY(all_stands(&swap->stands, &review, passage, txn, &ref, &head, err));
     if (!swap->stands)
         return OK;
+    TRY(passage_require_rights(passage, txn, err));
     TRY(passage_require_retained(passage, txn, err));
     TRY(swap_write_commit(&swap->commit, txn, passage, &head, passage->receipt, err));
     TRY(move_ref(txn, passage, &head.link.id, &swap->commit.link, err));

@@ -125,7 +125,8 @@ static enum err judge_unreported(struct trial *trial, const char *stranger, stru
     if (stranger)
         verdict.message =
             phrase(trial->arena,
-                   "the only result is from '%s', whom the policy does not name as its reporter",
+                   "the only result is from '%s', who is revoked or whom the policy does not name "
+                   "as its reporter",
                    stranger);
     else
         verdict.message = phrase(

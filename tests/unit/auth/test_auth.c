@@ -13,9 +13,9 @@ static struct token add_user(const char *name, enum role role, int64_t expires_u
 {
     ERROR(err);
     struct token token;
+    struct caller wanted = {.user = name, .role = role, .expires_us = expires_us};
 
-    assert_ok(
-        auth_add_user(&token, &arena, auth, &(struct caller){name, role, NULL, expires_us}, &err));
+    assert_ok(auth_add_user(&token, &arena, auth, &wanted, &err));
     return token;
 }
 
