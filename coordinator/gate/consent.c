@@ -119,7 +119,7 @@ enum err consent_entry_counts(bool *counts, struct passage *passage,
 enum err consent_stands(bool *stands, const struct passage *passage, struct repo *txn,
                         struct error *err)
 {
-    *stands = true;
+    TRY(rejections_stand(stands, &passage->rejections, repo_kv(txn), err));
     VEC_EACH(backer, &passage->backers)
         if (*stands)
             TRY(auth_active_since(stands, repo_kv(txn), backer->user, backer->since_us, err));
@@ -132,17 +132,12 @@ enum err consent_stands(bool *stands, const struct passage *passage, struct repo
         TRY_ALLOC(sentence_ && VEC_PUSH((passage)->arena, (list), sentence_));                     \
     } while (0)
 
-static enum err read_decisions(text_list *approvers, text_list *rejecters, struct passage *passage,
-                               struct error *err)
+static enum err read_approvals(text_list *approvers, struct passage *passage, struct error *err)
 {
     VEC_EACH(entry, &passage->review.entries) {
         bool counts =
             entry->kind == ENTRY_APPROVAL && !(passage->rules.policy.deny_self_approval &&
                                                text_list_has(&passage->authors, entry->user));
-        if (entry->kind == ENTRY_REJECTION && review_entry_stands(&passage->review, entry)) {
-            TRY_ALLOC(VEC_PUSH(passage->arena, rejecters, entry->user));
-            ADD_SENTENCE(passage, &passage->unmet, "%s rejected it", entry->user);
-        }
         if (counts)
             TRY(consent_entry_counts(&counts, passage, entry, err));
         if (!counts)
@@ -152,6 +147,23 @@ static enum err read_decisions(text_list *approvers, text_list *rejecters, struc
                               json_pack("{ss ss ss so}", "user", entry->user, "key", entry->key,
                                         "signature", entry->signature, "time",
                                         json_time(entry->time_us)));
+    }
+    return OK;
+}
+
+static enum err read_rejections(text_list *rejecters, struct passage *passage,
+                                const text_list *approvers, struct error *err)
+{
+    TRY(rejections_find(passage, err));
+    VEC_EACH(rejection, &passage->rejections.blocking) {
+        if (text_list_has(approvers, rejection->user) || text_list_has(rejecters, rejection->user))
+            continue;
+        TRY_ALLOC(VEC_PUSH(passage->arena, rejecters, rejection->user));
+        if (text_equal(rejection->branch, passage->source_branch))
+            ADD_SENTENCE(passage, &passage->unmet, "%s rejected it", rejection->user);
+        else
+            ADD_SENTENCE(passage, &passage->unmet, "%s rejected '%s', whose work it carries",
+                         rejection->user, rejection->branch);
     }
     return OK;
 }
@@ -247,7 +259,8 @@ enum err consent_gather(struct passage *passage, struct error *err)
 
     passage->approvals = json_adopt(passage->arena, json_array());
     TRY_ALLOC(rules && passage->approvals);
-    TRY(read_decisions(&approvers, &rejecters, passage, err));
+    TRY(read_approvals(&approvers, passage, err));
+    TRY(read_rejections(&rejecters, passage, &approvers, err));
     TRY(find_owner_matters(passage, err));
     TRY(find_maintenance(passage, err));
     passage->lacks_owner = verdict->needs_owner.count > 0 && !has_owner(passage, &approvers);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/gate/branch_note.h"
-#include "coordinator/gate/review_store.h"
+#include "coordinator/gate/rejection.h"
 #include "coordinator/gate/rules.h"
 
 /* The commit property that names an author of copied work. Only the gate sets it. */
@@ -39,6 +39,7 @@ struct passage {
     text_list maintenance; /* written names */
     json_t *writers, *approvals, *waivers;
     VEC(struct backer) backers;
+    struct rejections rejections;
     text_list unmet; /* a sentence for each missing consent */
     bool lacks_owner;
     struct slice receipt;
@@ -84,7 +85,7 @@ enum err consent_prepare(struct passage *passage, struct error *err) MUST_CHECK;
 /* Whether a review's entry is a signed statement about this change by an active user. */
 enum err consent_entry_counts(bool *counts, struct passage *passage,
                               const struct review_entry *entry, struct error *err) MUST_CHECK;
-/* Whether no backer has been revoked. */
+/* Whether no backer has been revoked, and nobody has rejected anything, since the judgement. */
 enum err consent_stands(bool *stands, const struct passage *passage, struct repo *txn,
                         struct error *err) MUST_CHECK;
 /* Fills `unmet` and the verdict's account of approvals. */

@@ -267,13 +267,13 @@ static enum err check_entry(struct edit *edit, const struct review *review, stru
     return entry->kind == ENTRY_REJECTION ? OK : check_signed(edit, &rules, review, err);
 }
 
-static enum err add_job(struct kv *txn, void *context, struct error *err)
+static enum err add_job(struct repo *txn, void *context, struct error *err)
 {
     const struct edit *edit = context;
     struct review_entry entry = edit->entry;
     struct review review;
 
-    TRY(read_open(&review, edit->call, txn, err));
+    TRY(read_open(&review, edit->call, repo_kv(txn), err));
     if (entry.signature && !text_equal(entry.review, review.id))
         return refuse_stale(edit->call, err);
     /* Comments stop sooner, so that they cannot crowd out a decision. */
@@ -285,7 +285,9 @@ static enum err add_job(struct kv *txn, void *context, struct error *err)
     entry.review = review.id;
     review.revision += entry.kind != ENTRY_COMMENT;
     TRY_ALLOC(VEC_PUSH(edit->call->arena, &review.entries, entry));
-    return review_write(txn, &review, err);
+    if (entry.kind == ENTRY_APPROVAL || entry.kind == ENTRY_REJECTION)
+        TRY(rejection_set(txn, &review, entry.user, entry.kind == ENTRY_REJECTION, err));
+    return review_write(repo_kv(txn), &review, err);
 }
 
 enum err review_add(json_t **shown, const struct review_call *call,
@@ -299,7 +301,7 @@ enum err review_add(json_t **shown, const struct review_call *call,
     edit.entry.time_us = clock_now();
     TRY(read_open(&review, call, kv, err));
     TRY(check_entry(&edit, &review, err));
-    TRY(kv_write(kv, add_job, &edit, err));
+    TRY(repo_write(call->gate->repo, add_job, &edit, err));
     return entry->signature ? show_and_try_publish(shown, call, err)
                             : review_show(shown, call, err);
 }
@@ -316,6 +318,8 @@ static enum err close_job(struct repo *txn, void *context, struct error *err)
     TRY(ref_read(&ref, call->arena, txn, call->branch, err));
     if (!text_equal(review.opened_by, call->caller->user))
         TRY(rules_require_access(&rules, txn, call->caller, &ref, err));
+    TRY(rejections_lift(repo_kv(txn), call->branch,
+                        rules_is_owner(&rules, call->caller) ? NULL : call->caller->user, err));
     review.state = REVIEW_CLOSED;
     return review_write(repo_kv(txn), &review, err);
 }

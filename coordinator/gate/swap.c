@@ -93,7 +93,7 @@ static enum err all_stands(bool *stands, struct review *review, const struct pas
         TRY(bases_stand(stands, passage, txn, &head->link, err));
     if (*stands && passage->source_branch)
         TRY(review_stands(stands, review, passage, txn, err));
-    return *stands ? consent_stands(stands, passage, txn, err) : OK;
+    return *stands && passage->is_judged ? consent_stands(stands, passage, txn, err) : OK;
 }
 
 enum err swap_write_commit(struct commit *commit, struct repo *txn, const struct passage *passage,
@@ -165,6 +165,7 @@ static enum err record_release(struct repo *txn, const struct passage *passage,
                                    NULL, err));
     if (review->state == REVIEW_OPEN)
         TRY(finish_review(txn, passage, review, commit, err));
+    TRY(rejections_drop_spent(repo_kv(txn), &passage->rejections, err));
     return announce(txn, passage, commit, err);
 }
 

@@ -12,27 +12,28 @@ struct kv;
 
 /* Each table has one owner, named beside it. Their names, not their numbers, are stored. */
 enum kv_table {
-    KV_META,      /* vcs: format version, catalog id, counters */
-    KV_OBJECTS,   /* vcs: objects by rising position */
-    KV_COMMITS,   /* vcs: commit id to position */
-    KV_REFS,      /* vcs */
-    KV_MOVES,     /* vcs: signed moves of protected refs */
-    KV_PUBLISHED, /* vcs: commits that a protected branch has shown */
-    KV_USERS,     /* auth */
-    KV_TOKENS,    /* auth */
-    KV_RESULTS,   /* audit: results by check and table states */
-    KV_METRICS,   /* audit: published values of metrics */
-    KV_BRANCHES,  /* gate: what is known about work branches */
-    KV_TRASH,     /* gate: heads of deleted and reset branches */
-    KV_RELEASES,  /* gate: which commit published which source */
-    KV_JOBS,      /* gate */
-    KV_REVIEWS,   /* gate */
-    KV_OUTBOX,    /* events */
-    KV_REQUESTS,  /* api: replies by idempotency key */
-    KV_SETTINGS,  /* api: Nessie's repository configuration */
-    KV_EXPIRED,   /* vcs: commits whose files retention let go */
-    KV_REMOVED,   /* catalog: metadata files that clean-up deleted */
-    KV_CLEANUP,   /* gc */
+    KV_META,       /* vcs: format version, catalog id, counters */
+    KV_OBJECTS,    /* vcs: objects by rising position */
+    KV_COMMITS,    /* vcs: commit id to position */
+    KV_REFS,       /* vcs */
+    KV_MOVES,      /* vcs: signed moves of protected refs */
+    KV_PUBLISHED,  /* vcs: commits that a protected branch has shown */
+    KV_USERS,      /* auth */
+    KV_TOKENS,     /* auth */
+    KV_RESULTS,    /* audit: results by check and table states */
+    KV_METRICS,    /* audit: published values of metrics */
+    KV_BRANCHES,   /* gate: what is known about work branches */
+    KV_TRASH,      /* gate: heads of deleted and reset branches */
+    KV_RELEASES,   /* gate: which commit published which source */
+    KV_JOBS,       /* gate */
+    KV_REVIEWS,    /* gate */
+    KV_OUTBOX,     /* events */
+    KV_REQUESTS,   /* api: replies by idempotency key */
+    KV_SETTINGS,   /* api: Nessie's repository configuration */
+    KV_EXPIRED,    /* vcs: commits whose files retention let go */
+    KV_REMOVED,    /* catalog: metadata files that clean-up deleted */
+    KV_CLEANUP,    /* gc */
+    KV_REJECTIONS, /* gate */
     KV_TABLE_COUNT
 };
 

@@ -4,7 +4,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from harness.nessie import Nessie, delete
+from harness.nessie import Nessie, delete, key
 from harness.sales import CONTRACT, publish_shop, set_policy, stage_order
 from harness.server import Server
 from harness.tables import append, column
@@ -119,6 +119,78 @@ def test_a_rejection_blocks_until_it_is_withdrawn(team):
     assert "third rejected it" in team.etl.json("publish", "etl", status=5)["approvals"]["missing"]
     team.third.weir("review", "approve", "etl")
     team.etl.weir("publish", "etl")
+
+
+@pytest.fixture
+def rejected(server):
+    """No approvals are needed, and `first` has rejected the branch `etl`."""
+    team = set_up(server)
+    stage_order(team.etl, "etl", 3)
+    append(team.etl.catalog("etl"), "sales.customer", id=[8])
+    team.etl.weir("review", "open", "etl")
+    team.first.weir("review", "reject", "etl", "-m", "wrong month")
+    return team
+
+
+def register_copy(user, source, branch, table="sales.orders"):
+    catalog = user.catalog(branch)
+    body = {
+        "name": table.split(".")[1],
+        "metadata-location": user.catalog(source).load_table(table).metadata_location,
+        "overwrite": True,
+    }
+    path = f"/iceberg/v1/{catalog.properties['prefix']}/namespaces/sales/register"
+    return user.request("POST", path, json=body)
+
+
+def test_a_rejection_follows_the_work_under_any_name(rejected):
+    etl, head, before = rejected.etl, rejected.etl.head("etl"), rejected.etl.head()
+    etl.weir("tag", "create", "tagged", "--from", "etl")
+    etl.weir("branch", "create", "twin", "--from", "etl")
+    append(etl.branch("fork", "--from", "etl"), "sales.notes", id=[1])
+    for branch in ("merged", "picked", "registered"):
+        etl.weir("branch", "create", branch)
+    etl.weir("merge", "etl", "--into", "merged")
+    etl.weir("cherry-pick", "etl", "--into", "picked")
+    assert register_copy(etl, "etl", "registered").ok
+
+    for source in (f"@{head}", "etl~1", "tagged", "twin", "fork", "merged", "picked", "registered"):
+        assert etl.json("publish", source, status=5)["approvals"]["rejected"] == ["first"], source
+    assert (
+        "first rejected 'etl'" in etl.weir("cherry-pick", head, "--into", "main", status=5).stderr
+    )
+    assert register_copy(etl, "etl", "main").status_code == 403
+    assert etl.head() == before
+
+    stage_order(etl, "unrelated", 4)
+    etl.weir("publish", "unrelated")
+    rejected.first.weir("review", "approve", "fork")
+    etl.weir("publish", "fork")
+    verify(rejected.server)
+
+
+def test_only_an_owner_lifts_a_rejection_by_ending_its_review(rejected):
+    etl = rejected.etl
+    etl.weir("branch", "create", "release/1")
+    etl.weir("review", "open", "etl", "--into", "release/1")
+    etl.weir("publish", "etl", status=5)
+    etl.weir("review", "close", "etl")
+    etl.weir("publish", "etl", status=5)
+    etl.weir("branch", "delete", "etl")
+    etl.weir("branch", "restore", "etl")
+    etl.weir("publish", "etl", status=5)
+    rejected.server.weir("review", "close", "etl")
+    etl.weir("publish", "etl")
+
+
+def test_a_write_answers_a_rejection_for_releases_that_have_it(rejected):
+    etl, head = rejected.etl, rejected.etl.head("etl")
+    Nessie(etl).commit("etl", {"type": "UNCHANGED", "key": key("sales.orders")})
+    etl.weir("publish", "etl", status=5)
+    etl.catalog("etl").load_table("sales.orders").delete("id = 3")
+    etl.weir("publish", f"etl@{head}", status=5)
+    etl.weir("publish", "@" + etl.head("etl"))
+    assert column(etl.catalog(), "sales.customer", "id")[-1] == 8
 
 
 def test_an_approval_dies_with_its_user_its_key_or_its_review(team):
