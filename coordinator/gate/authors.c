@@ -76,6 +76,21 @@ static bool caller_wrote(const struct proposal *proposal)
     return !proposal->source_is_parent || proposal->choices.count > 0;
 }
 
+static enum err add_approving_lenders(struct passage *passage, struct error *err)
+{
+    VEC_EACH(entry, &passage->review.entries) {
+        bool lent = entry->kind == ENTRY_APPROVAL && review_entry_stands(&passage->review, entry) &&
+                    !text_list_has(&passage->authors, entry->user);
+        if (lent)
+            TRY(lenders_include(&lent, passage->gate, entry->user,
+                                &passage->proposal->source->commit.link, &passage->verdict->target,
+                                err));
+        if (lent)
+            TRY(add_user(&passage->authors, passage->arena, entry->user, err));
+    }
+    return OK;
+}
+
 enum err authors_find(struct passage *passage, struct error *err)
 {
     const struct proposal *proposal = passage->proposal;
@@ -86,6 +101,8 @@ enum err authors_find(struct passage *passage, struct error *err)
     if (caller_wrote(proposal) || passage->authors.count == 0)
         TRY_ALLOC(VEC_PUSH(passage->arena, &passage->authors, proposal->caller->user));
     TRY(add_co_authors(&passage->authors, passage->arena, &passage->properties, err));
+    if (passage->rules.policy.deny_self_approval)
+        TRY(add_approving_lenders(passage, err));
     text_list_sort_unique(&passage->authors);
     return OK;
 }

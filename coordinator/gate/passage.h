@@ -75,6 +75,10 @@ enum err authors_find(struct passage *passage, struct error *err) MUST_CHECK;
 /* ERR_FORBIDDEN if someone changed a table that the policy's `writers` keeps from them. */
 enum err authors_check_writers(struct passage *passage, struct error *err) MUST_CHECK;
 
+/* lenders.c: whether `source` brings to `target` a file that the user first committed elsewhere. */
+enum err lenders_include(bool *lent, struct gate *gate, const char *user, const struct link *source,
+                         const struct link *target, struct error *err) MUST_CHECK;
+
 /* judge.c: fills the verdict's report, with waivers applied. A blocking check is no error. */
 enum err judge_audit(struct passage *passage, struct error *err) MUST_CHECK;
 

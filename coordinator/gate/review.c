@@ -12,6 +12,7 @@
 /* What a review is about at this moment. */
 struct subject {
     struct resolved source;
+    struct link target;
     struct oid_text digest;
     text_list authors, tables;
 };
@@ -47,6 +48,7 @@ static enum err read_subject(struct subject *subject, const struct review_call *
     json_auto_t *change = change_describe(&publish, note.window, keys);
     TRY(receipt_digest(&digest, change, err));
     subject->digest = oid_hex(&digest);
+    subject->target = into.head;
     return authors_of(&subject->authors, call->arena, repo, &subject->source.commit.link,
                       &into.head, err);
 }
@@ -213,6 +215,22 @@ static enum err refuse_stale(const struct review_call *call, struct error *err)
     return error_set_hint(err, "read it again with: weir review show %s", call->branch);
 }
 
+static enum err require_no_author(const struct subject *subject, const struct review_call *call,
+                                  struct error *err)
+{
+    const char *user = call->caller->user;
+    bool wrote = text_list_has(&subject->authors, user);
+
+    if (!wrote)
+        TRY(lenders_include(&wrote, call->gate, user, &subject->source.commit.link,
+                            &subject->target, err));
+    if (!wrote)
+        return OK;
+    return error_set(err, ERR_FORBIDDEN,
+                     "'%s' wrote part of '%s', and the policy says `self_approval: deny`", user,
+                     call->branch);
+}
+
 static enum err check_signed(struct edit *edit, const struct rules *rules,
                              const struct review *review, struct error *err)
 {
@@ -226,11 +244,8 @@ static enum err check_signed(struct edit *edit, const struct rules *rules,
     if (!text_equal(entry->review, review->id) ||
         !text_equal(entry->digest, edit->subject.digest.text))
         return refuse_stale(call, err);
-    if (entry->kind == ENTRY_APPROVAL && rules->policy.deny_self_approval &&
-        text_list_has(&edit->subject.authors, entry->user))
-        return error_set(err, ERR_FORBIDDEN,
-                         "'%s' wrote part of '%s', and the policy says `self_approval: deny`",
-                         entry->user, call->branch);
+    if (entry->kind == ENTRY_APPROVAL && rules->policy.deny_self_approval)
+        TRY(require_no_author(&edit->subject, call, err));
     TRY(rules_user_key(&entry->key, rules, entry->user, err));
     if (!entry->key) {
         error_set(err, ERR_FORBIDDEN, "'%s' has enrolled no key", entry->user);

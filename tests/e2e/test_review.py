@@ -105,6 +105,41 @@ def test_a_cherry_pick_does_not_hide_who_wrote_it(team):
     assert "only the server" in Nessie(team.etl).change("commit", "copy", body, 400)["message"]
 
 
+def register_copy(user, source, branch):
+    file = user.catalog(source).load_table("sales.orders").metadata_location
+    body = {"name": "orders", "metadata-location": file, "overwrite": True}
+    return user.request("POST", f"/iceberg/v1/{branch}/namespaces/sales/register", json=body)
+
+
+def add_files_of(user, source, branch):
+    theirs, table = (user.catalog(ref).load_table("sales.orders") for ref in (source, branch))
+    (task,) = theirs.scan("id = 3").plan_files()
+    with table.transaction() as change, change.update_snapshot().fast_append() as adding:
+        adding.append_data_file(task.file)
+
+
+@pytest.mark.parametrize("copy", [register_copy, add_files_of])
+def test_committing_another_users_files_does_not_hide_who_wrote_them(team, copy):
+    stage_order(team.first, "own", 3)
+    for user, source, branch in [(team.etl, "own", "copy"), (team.second, "copy", "trial")]:
+        user.weir("branch", "create", branch)
+        copy(user, source, branch)
+    append(team.etl.catalog("copy"), "sales.orders", id=[4], customer_id=[1])
+    team.first.weir("branch", "delete", "own")
+    team.etl.weir("review", "open", "copy")
+    assert "wrote part" in team.first.weir("review", "approve", "copy", status=6).stderr
+
+    set_policy(team.server, [TWO_OF_THREE, "self_approval: allow"])
+    team.first.weir("review", "approve", "copy")
+    set_policy(team.server, [TWO_OF_THREE])
+    team.second.weir("review", "approve", "copy")
+    assert team.etl.json("publish", "copy", status=5)["approvals"]["approved"] == ["second"]
+    team.third.weir("review", "approve", "copy")
+    team.etl.weir("publish", "copy")
+    assert column(team.etl.catalog(), "sales.orders", "id") == [1, 2, 3, 4]
+    verify(team.server)
+
+
 def test_a_refusal_says_when_the_open_review_is_for_another_target(team):
     team.etl.weir("branch", "create", "release/1")
     stage_order(team.etl, "etl", 3)
@@ -130,17 +165,6 @@ def rejected(server):
     team.etl.weir("review", "open", "etl")
     team.first.weir("review", "reject", "etl", "-m", "wrong month")
     return team
-
-
-def register_copy(user, source, branch, table="sales.orders"):
-    catalog = user.catalog(branch)
-    body = {
-        "name": table.split(".")[1],
-        "metadata-location": user.catalog(source).load_table(table).metadata_location,
-        "overwrite": True,
-    }
-    path = f"/iceberg/v1/{catalog.properties['prefix']}/namespaces/sales/register"
-    return user.request("POST", path, json=body)
 
 
 def test_a_rejection_follows_the_work_under_any_name(rejected):
