@@ -379,6 +379,14 @@ def test_an_altered_or_missing_file_is_not_served(server):
     rest.send("DELETE", "namespaces/db/tables/b", 204)
 
 
+def test_an_empty_warehouse_never_means_main(server):
+    server.weir("branch", "create", "etl")
+    for query in ("warehouse=", "warehouse", "warehouse=%7C"):
+        assert "is empty" in server.request("GET", f"/iceberg/v1/config?{query}", 400).text
+    for path, prefix in [("v1/config", "main"), ("etl/v1/config?warehouse=", "etl")]:
+        assert server.request("GET", f"/iceberg/{path}", 200).json()["defaults"]["prefix"] == prefix
+
+
 def test_a_warehouses_name_chooses_where_tables_go(tmp_path):
     flags = ["--warehouse", f"hot={tmp_path}/hot", "--warehouse", f"cold={tmp_path}/cold"]
     with Server(tmp_path / "weir", "--unprotected", *flags) as server:

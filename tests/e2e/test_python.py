@@ -187,6 +187,13 @@ def test_a_review_is_signed_with_the_command_lines_key(client, server):
     server.weir("verify", "main", "--trust", server.folder / "signing.pub")
 
 
+def test_an_empty_ref_never_means_main(client):
+    for connect in (client.catalog, client.spark_settings):
+        for ref in ("", None):
+            with pytest.raises(weir.InvalidInput, match="empty"):
+                connect(ref)
+
+
 def test_a_report_renders_users_text_as_text(client):
     text = "<script>\x1b[2J"
     append(client.catalog(), "sales.notes", text=["a"])

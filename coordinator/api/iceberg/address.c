@@ -139,12 +139,21 @@ static enum err take_warehouse_parameter(struct address *address, struct request
     return take_selector(address, request, slice_text(text), err);
 }
 
+/* Most often a shell variable that was not set, so it never means the default branch. */
+static enum err refuse_empty_warehouse(struct error *err)
+{
+    return error_set(err, ERR_INVALID, "'warehouse' is empty; it must name a branch, such as '%s'",
+                     REF_DEFAULT);
+}
+
 enum err address_of_connection(struct address *address, struct request *request, struct error *err)
 {
     const char *base = request_param(request, "base");
     const char *warehouse = request_query(request, "warehouse");
 
     *address = default_address(request);
+    if (warehouse && !warehouse[strspn(warehouse, "|")] && text_equal(base, VERSION))
+        return refuse_empty_warehouse(err);
     if (warehouse)
         TRY(take_warehouse_parameter(address, request, warehouse, err));
     if (text_ends_with(base, "/" VERSION))

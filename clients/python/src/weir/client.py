@@ -39,6 +39,13 @@ def table_names(tables: str | Sequence[str]) -> list[str]:
     return [tables] if isinstance(tables, str) else list(tables)
 
 
+def _named(ref: str) -> str:
+    """PyIceberg leaves an empty warehouse out of its request, and would then write to main."""
+    if not ref:
+        raise InvalidInput("the name of the branch or tag is empty", "invalid")
+    return ref
+
+
 def _failure(reply: requests.Response) -> WeirError:
     try:
         body = reply.json()
@@ -144,7 +151,7 @@ class Client:
         """A PyIceberg catalog on a ref. `properties` add to its settings, as for S3."""
         from pyiceberg.catalog.rest import RestCatalog
 
-        own: dict[str, Any] = {"uri": f"{self.settings.url}/iceberg", "warehouse": ref}
+        own: dict[str, Any] = {"uri": f"{self.settings.url}/iceberg", "warehouse": _named(ref)}
         own["token"] = self.settings.token
         if self.settings.ca_file:
             own["ssl"] = {"cabundle": self.settings.ca_file}
@@ -157,7 +164,7 @@ class Client:
             prefix: "org.apache.iceberg.spark.SparkCatalog",
             f"{prefix}.type": "rest",
             f"{prefix}.uri": f"{self.settings.url}/iceberg",
-            f"{prefix}.warehouse": ref,
+            f"{prefix}.warehouse": _named(ref),
             f"{prefix}.token": self.settings.token or "",
         }
 
