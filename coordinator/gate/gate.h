@@ -94,6 +94,10 @@ struct verdict {
 enum err gate_submit(struct verdict *verdict, struct arena *arena, struct gate *gate,
                      const struct proposal *proposal, struct error *err) MUST_CHECK;
 
+/* What users call the policy where a table's name could stand. No name is written so. A choice
+ * about it has the name of its key, which is empty. */
+#define POLICY_WRITTEN ".policy"
+
 /* Merges every kind of key in the plan into the attempt's draft. */
 enum err gate_apply_plan(struct gate *gate, const struct attempt *attempt,
                          const struct merge_plan *plan, struct error *err) MUST_CHECK;

@@ -23,15 +23,20 @@ static enum err merge_policy(const struct attempt *attempt, const struct merge_e
 
     TRY(draft_get(&target, attempt->draft, entry->key, err));
     enum merge_verdict verdict = merge_judge(entry, target);
-    VEC_EACH(choice, &attempt->options.choices)
-        if (verdict == MERGE_DIVERGED && text_equal(choice->name, "policy"))
-            verdict = choice->side == TAKE_SOURCE ? MERGE_TAKE : MERGE_SAME;
+    VEC_EACH(choice, &attempt->options.choices) {
+        if (verdict != MERGE_DIVERGED || !text_equal(choice->name, key_name(entry->key)))
+            continue;
+        verdict = choice->side == TAKE_SOURCE ? MERGE_TAKE : MERGE_SAME;
+        TRY_ALLOC(VEC_PUSH(draft_arena(attempt->draft), &attempt->notes->discarded,
+                           verdict == MERGE_TAKE ? "the target's change to the policy"
+                                                 : "the source's change to the policy"));
+    }
     if (verdict == MERGE_TAKE)
         return draft_put(attempt->draft, entry->key, entry->source, err);
 
-    struct conflict conflict = {
-        entry->key, "both sides changed it",
-        "merge into the work branch with --take policy=source or --take policy=target"};
+    struct conflict conflict = {entry->key, "both sides changed it",
+                                "merge into the work branch with --take " POLICY_WRITTEN
+                                "=source or =target"};
     if (verdict == MERGE_DIVERGED)
         TRY_ALLOC(VEC_PUSH(draft_arena(attempt->draft), &attempt->notes->conflicts, conflict));
     return OK;

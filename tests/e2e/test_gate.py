@@ -238,6 +238,26 @@ def test_a_work_branch_is_written_by_its_creator_owners_and_guests(shop):
     assert order_ids(shop, "etl") == [1, 2, 3, 4, 5, 6]
 
 
+def test_the_policy_and_a_namespace_of_that_name_are_chosen_apart(server):
+    server.catalog().create_namespace("policy")
+    work = server.branch("work")
+    work.update_namespace_properties("policy", updates={"by": "work"})
+    server.apply("policy", "protect: [main]\nowners: [admin]\nunchecked: deny", "work")
+    server.catalog().update_namespace_properties("policy", updates={"by": "main"})
+    set_policy(server, [])
+    merge = ["merge", "main", "--into", "work", "--take", "policy=target"]
+
+    (conflict,) = server.json(*merge, status=4)["conflicts"]
+    assert conflict["kind"] == "policy" and "--take .policy=source" in conflict["way_out"]
+    forced = [{"key": key("policy"), "mergeBehavior": "FORCE"}]
+    assert ".policy" in str(Nessie(server).merge("main", "work", 409, keyMergeModes=forced))
+
+    discarded = server.json(*merge, "--take", ".policy=source")["discarded"]
+    assert "the target's change to the policy" in discarded
+    assert work.load_namespace_properties("policy")["by"] == "work"
+    assert "release/*" in server.request("GET", "/weir/v1/policy?ref=work", 200).text
+
+
 def test_a_missing_data_file_blocks(shop):
     known = set(shop.warehouse.rglob("*.parquet"))
     stage_order(shop, "etl", 3)

@@ -72,7 +72,7 @@ static enum err note_names(struct merging *merging, const struct merge_plan *pla
  */
 static const char *shown_name(const char *key)
 {
-    return *key_name(key) ? key_name(key) : "policy";
+    return *key_name(key) ? key_name(key) : POLICY_WRITTEN;
 }
 
 static json_t *conflicts_json(struct arena *arena, const conflict_list *conflicts)

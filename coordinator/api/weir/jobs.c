@@ -40,7 +40,9 @@ static enum err read_choices(merge_choice_list *choices, struct arena *arena, co
 
         if (choice.side == TAKE_TARGET && strcasecmp(side, "target") != 0)
             return error_set(err, ERR_INVALID, "'take' must say source or target for %s", table);
-        TRY(name_parse(&choice.name, arena, table, err));
+        choice.name = "";
+        if (!text_equal(table, POLICY_WRITTEN))
+            TRY(name_parse(&choice.name, arena, table, err));
         TRY_ALLOC(VEC_PUSH(arena, choices, choice));
     }
     return OK;

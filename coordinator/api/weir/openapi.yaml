@@ -1030,7 +1030,10 @@ components:
         expect_hash: {type: string, description: Refuse unless the source is still here.}
         tables: {$ref: "#/components/schemas/Texts"}
         staged: {type: string, description: "For promote: a table branch, snapshot id or wap.id."}
-        take: {type: object, additionalProperties: {enum: [source, target]}}
+        take:
+          description: The side to take for each name; `.policy` stands for the policy.
+          type: object
+          additionalProperties: {enum: [source, target]}
         waive: {type: string, description: An owner's reason to pass what blocks.}
         quiet: {type: boolean, description: Send no alert if the audit fails.}
         allow_empty: {type: boolean}
