@@ -115,26 +115,61 @@ static enum err value_at(struct slice *value, struct commit *commit, struct aren
     return tree_get(value, arena, repo, &commit->tree, key, err);
 }
 
-/* A commit wrote a key unless it took the value from the branch that it was on, or from a published
- * commit that it merged. Taking it from another work branch is a choice, and so a write. */
+/* Whether the merge's parent on that side had left the key as it was at their merge base. */
+static enum err side_left_alone(bool *alone, struct repo *repo, const struct commit *merge,
+                                struct slice side, const char *key, struct error *err)
+{
+    ARENA(scratch);
+    link_list bases = {0};
+    struct commit base;
+    struct slice value;
+
+    TRY(merge_bases(&bases, &scratch, repo, &merge->parents[0], &merge->parents[1], err));
+    TRY(value_at(&value, &base, &scratch, repo, &bases.items[0], key, err));
+    *alone = slice_equal(value, side);
+    return OK;
+}
+
+/* A merge did not write a key if it kept its branch's value and the other side had no change to
+ * lose, or took a published value and lost nothing that the target has. All else is a choice. */
+static enum err merge_inherited(bool *inherited, const struct passage *passage,
+                                const struct commit *merge, struct slice value, struct slice ours,
+                                const char *key, struct error *err)
+{
+    ARENA(scratch);
+    struct repo *repo = passage->gate->repo;
+    struct commit merged;
+    struct slice theirs;
+    bool published = false;
+
+    TRY(value_at(&theirs, &merged, &scratch, repo, &merge->parents[1], key, err));
+    *inherited = slice_equal(value, ours) && slice_equal(value, theirs);
+    if (*inherited)
+        return OK;
+    if (slice_equal(value, ours))
+        return side_left_alone(inherited, repo, merge, theirs, key, err);
+    if (slice_equal(value, theirs))
+        TRY(ref_is_published(&published, repo, &merged.link.id, err));
+    if (!published)
+        return OK;
+    TRY(merge_is_ancestor(inherited, repo, &merged.link, &passage->verdict->target, err));
+    return *inherited ? OK : side_left_alone(inherited, repo, merge, ours, key, err);
+}
+
 static enum err add_if_wrote(text_list *users, const struct passage *passage,
                              const struct link *link, const char *key, struct error *err)
 {
     ARENA(scratch);
     struct repo *repo = passage->gate->repo;
     struct commit commit, parent;
-    struct slice value, inherited;
+    struct slice value, before;
 
     TRY(value_at(&value, &commit, &scratch, repo, link, key, err));
-    for (size_t i = 0; i < commit.parent_count; i++) {
-        bool trusted = i == 0;
-        if (!trusted)
-            TRY(ref_is_published(&trusted, repo, &commit.parents[i].id, err));
-        TRY(value_at(&inherited, &parent, &scratch, repo, &commit.parents[i], key, err));
-        if (trusted && slice_equal(value, inherited))
-            return OK;
-    }
-    return add_user(users, passage->arena, commit.author, err);
+    TRY(value_at(&before, &parent, &scratch, repo, &commit.parents[0], key, err));
+    bool inherited = slice_equal(value, before);
+    if (commit.parent_count > 1)
+        TRY(merge_inherited(&inherited, passage, &commit, value, before, key, err));
+    return inherited ? OK : add_user(users, passage->arena, commit.author, err);
 }
 
 static enum err writers_of(text_list *users, const struct passage *passage, const char *key,
