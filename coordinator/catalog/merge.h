@@ -26,6 +26,7 @@ struct merge_options {
      * the net change in live files, and its history and id counters only grow. */
     bool publishing;
     bool keep_history; /* but a table that is new to the target keeps its snapshots */
+    bool rolls_back;   /* it returns to rows that the target has shown */
     bool replaying; /* the plan is a cherry-pick or a revert, which leaves no trace in the graph */
     bool reduces_all; /* for catalog_admit(): the changes came from other branches, so all are
                        * reduced

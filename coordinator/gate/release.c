@@ -136,7 +136,7 @@ static enum err step_back(const struct attempt *attempt, const struct run *run,
 {
     struct attempt step = *attempt;
 
-    step.options.keep_history = true;
+    step.options.keep_history = step.options.rolls_back = true;
     step.options.replaying = run->release->action == RELEASE_REVERT;
     TRY(apply_step(&step, run, from, to, err));
     attempt->notes->kept_history = (text_list){0};

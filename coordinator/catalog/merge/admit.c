@@ -102,6 +102,7 @@ static enum err admit_table(struct merge_notes *notes, struct catalog *catalog, 
     struct table_merge merge = {.arena = draft_arena(draft),
                                 .catalog = catalog,
                                 .now_ms = options->now_us / MILLISECOND_US,
+                                .releases = true,
                                 .impersonates = !options->reduces_all};
     struct content table = item->base.name ? item->base.content : item->source.content;
 

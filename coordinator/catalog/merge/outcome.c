@@ -103,12 +103,13 @@ static enum err merge_table(struct outcome *outcome, const struct merger *merger
     struct table_merge *merge = arena_new(merger->arena, struct table_merge);
 
     TRY_ALLOC(merge);
-    *merge = (struct table_merge){.arena = merger->arena,
-                                  .catalog = merger->catalog,
-                                  .replaying = merger->options->replaying,
-                                  .target_yields =
-                                      !merger->options->publishing && !merger->options->replaying,
-                                  .now_ms = merger->options->now_us / MILLISECOND_US};
+    *merge = (struct table_merge){
+        .arena = merger->arena,
+        .catalog = merger->catalog,
+        .releases = merger->options->publishing && !merger->options->rolls_back,
+        .replaying = merger->options->replaying,
+        .target_yields = !merger->options->publishing && !merger->options->replaying,
+        .now_ms = merger->options->now_us / MILLISECOND_US};
     if (read_versions(merge, item, err) != OK || table_merge_plan(merge, err) != OK)
         return merger->options->publishing
                    ? err->code

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#define STREAMED_PROPERTY "weir.streamed"
 enum { DEFAULT_MOST_MANIFESTS = 100 };
 
 static const char *operation_of(const struct table_merge *merge)
@@ -23,6 +24,26 @@ static const char *operation_of(const struct table_merge *merge)
     if (!takes_rows && files->removed.deletes.count == 0 && (brings_rows || !merge->restates))
         return "append";
     return takes_rows && !brings_rows ? "delete" : "overwrite";
+}
+
+/* Two snapshots would serve streams too, but the state between them would be half a release, which
+ * no audit saw. */
+enum err merge_check_streams(const struct table_merge *merge, struct error *err)
+{
+    const struct history *history = &merge->ours.history;
+    const char *streamed = merge->releases && merge->target.metadata
+                               ? metadata_property(merge->target.metadata, STREAMED_PROPERTY)
+                               : NULL;
+    bool may_append = history_applies(history, ORIGIN_APPEND) || history->incomplete ||
+                      history_applies(history, ORIGIN_FORGOTTEN);
+
+    if (!streamed || strcasecmp(streamed, "false") == 0 || !may_append ||
+        merge->ours.files.added.data.count == 0 || text_equal(operation_of(merge), "append"))
+        return OK;
+    error_format(err, ERR_CONFLICT,
+                 "it has the property " STREAMED_PROPERTY ", and streams would miss the appended "
+                 "rows, which come in one snapshot with a delete, an overwrite or a compaction");
+    return error_set_hint(err, "publish the appends apart from the other changes, or start again");
 }
 
 /* The keys of a summary for the members of a tally, in their order. */

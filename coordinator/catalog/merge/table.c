@@ -139,7 +139,8 @@ enum err table_merge_plan(struct table_merge *merge, struct error *err)
     TRY(merge_definitions(merge, err));
     TRY(list_entries(merge, err));
     TRY(merge_sequence_numbers(merge, err));
-    return merge_row_ids(merge, err);
+    TRY(merge_row_ids(merge, err));
+    return merge_check_streams(merge, err);
 }
 
 static enum err set_ref(struct table_merge *merge, const char *name, json_t *ref, struct error *err)

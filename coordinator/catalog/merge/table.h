@@ -24,6 +24,7 @@ struct table_merge {
     struct catalog *catalog;
     struct version base, source, target;
     int64_t now_ms;
+    bool releases;      /* it brings new work to a protected branch */
     bool replaying;     /* it is a cherry-pick or a revert */
     bool target_yields; /* its rows may be given other row ids: it is a work branch */
     bool swapping;      /* the source is another table, which lends only its columns and rows */
@@ -65,6 +66,7 @@ enum err merge_definitions(struct table_merge *merge, struct error *err) MUST_CH
 enum err merge_schemas(struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_sequence_numbers(struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_row_ids(struct table_merge *merge, struct error *err) MUST_CHECK;
+enum err merge_check_streams(const struct table_merge *merge, struct error *err) MUST_CHECK;
 enum err merge_add_snapshot(struct table_merge *merge, struct error *err) MUST_CHECK;
 
 /* Whether the target has the base's live files, with the same deletes on them. */
