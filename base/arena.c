@@ -10,7 +10,8 @@
 #ifdef __SANITIZE_ADDRESS__
 enum { FIRST_BLOCK = 0, LARGEST_BLOCK = 0 };
 #else
-enum { FIRST_BLOCK = 4000, LARGEST_BLOCK = 64000 };
+/* Most arenas need only the first, which is small enough for malloc's per-thread cache. */
+enum { FIRST_BLOCK = 1000, LARGEST_BLOCK = 64000 };
 #endif
 
 struct arena_block {

@@ -4,6 +4,8 @@
  * A walk therefore holds only its frontier, and stops as soon as the answer is settled. */
 #include "vcs/merge.h"
 
+#include "vcs/outline.h"
+
 enum mark {
     FROM_A = 1,
     FROM_B = 2,
@@ -36,10 +38,9 @@ static bool comes_first(const struct visit *a, const struct visit *b)
 static enum err push(struct frontier *frontier, const struct link *link, unsigned marks,
                      struct error *err)
 {
-    ARENA(scratch);
-    struct commit commit;
+    struct outline commit;
 
-    TRY(commit_read(&commit, &scratch, frontier->repo, link, err));
+    TRY(outline_read(&commit, frontier->repo, link, err));
     struct visit visit = {commit.link,
                           {commit.parents[0], commit.parents[1]},
                           commit.parent_count,
@@ -147,7 +148,7 @@ enum err merge_exclusive(link_list *commits, struct arena *arena, struct repo *r
     return OK;
 }
 
-static enum err search_all_parents(bool *found, struct repo *repo, const struct commit *wanted,
+static enum err search_all_parents(bool *found, struct repo *repo, const struct outline *wanted,
                                    const struct link *from, struct error *err)
 {
     ARENA(scratch);
@@ -167,16 +168,15 @@ static enum err search_all_parents(bool *found, struct repo *repo, const struct 
 enum err merge_is_ancestor(bool *answer, struct repo *repo, const struct link *ancestor,
                            const struct link *descendant, struct error *err)
 {
-    ARENA(arena);
-    struct commit wanted;
-    struct commit on_chain;
+    struct outline wanted;
+    struct outline on_chain;
 
     *answer = oid_equal(&ancestor->id, &descendant->id);
     if (*answer)
         return OK;
-    TRY(commit_read(&wanted, &arena, repo, ancestor, err));
-    TRY(commit_read(&on_chain, &arena, repo, descendant, err));
-    TRY(commit_seek(&on_chain, &arena, repo, COMMIT_GENERATION, (int64_t)wanted.generation, err));
+    TRY(outline_read(&wanted, repo, ancestor, err));
+    TRY(outline_read(&on_chain, repo, descendant, err));
+    TRY(outline_seek(&on_chain, repo, COMMIT_GENERATION, (int64_t)wanted.generation, err));
     *answer = oid_equal(&on_chain.link.id, &wanted.link.id);
     return *answer ? OK : search_all_parents(answer, repo, &wanted, descendant, err);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "vcs/object.h"
+#include "vcs/outline.h"
 #include "vcs/seal.h"
 
 enum {
@@ -176,21 +177,20 @@ static uint64_t shortcut_span(uint64_t depth)
 /* Fills in what follows from the parents. */
 static enum err place(struct commit *commit, struct repo *txn, struct error *err)
 {
-    ARENA(arena);
-    struct commit first;
-    struct commit other = {0};
+    struct outline first;
+    struct outline other = {0};
     int64_t now = clock_now();
 
-    TRY(commit_read(&first, &arena, txn, &commit->parents[0], err));
+    TRY(outline_read(&first, txn, &commit->parents[0], err));
     if (commit->parent_count > 1)
-        TRY(commit_read(&other, &arena, txn, &commit->parents[1], err));
+        TRY(outline_read(&other, txn, &commit->parents[1], err));
     commit->generation =
         1 + (first.generation > other.generation ? first.generation : other.generation);
     commit->time_us = now > first.time_us ? now : first.time_us + 1;
     commit->depth = first.depth + 1;
     commit->shortcut = first.link;
     if (shortcut_span(commit->depth) > 1) {
-        TRY(commit_read(&other, &arena, txn, &first.shortcut, err));
+        TRY(outline_read(&other, txn, &first.shortcut, err));
         commit->shortcut = other.shortcut;
     }
     return OK;

@@ -1,6 +1,8 @@
 /* Finding a commit by the start of its id, or by its place in a first-parent chain. */
 #include "vcs/commit.h"
 
+#include "vcs/outline.h"
+
 #include <sodium.h>
 #include <strings.h>
 
@@ -63,26 +65,12 @@ enum err commit_find(struct link *link, struct repo *repo, const char *hex, stru
     return matches == 1 ? OK : commit_missing(hex, err);
 }
 
-static bool is_past(const struct commit *commit, enum commit_measure measure, int64_t most)
-{
-    if (commit->parent_count == 0)
-        return false;
-    if (measure == COMMIT_TIME)
-        return commit->time_us > most;
-    return (int64_t)(measure == COMMIT_DEPTH ? commit->depth : commit->generation) > most;
-}
-
 enum err commit_seek(struct commit *commit, struct arena *arena, struct repo *repo,
                      enum commit_measure measure, int64_t most, struct error *err)
 {
-    while (is_past(commit, measure, most)) {
-        struct commit far;
+    struct outline found;
 
-        TRY(commit_read(&far, arena, repo, &commit->shortcut, err));
-        if (is_past(&far, measure, most) || oid_equal(&far.link.id, &commit->parents[0].id))
-            *commit = far;
-        else
-            TRY(commit_read(commit, arena, repo, &commit->parents[0], err));
-    }
-    return OK;
+    TRY(outline_read(&found, repo, &commit->link, err));
+    TRY(outline_seek(&found, repo, measure, most, err));
+    return commit_read(commit, arena, repo, &found.link, err);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "vcs/repo.h"
+#include "vcs/outline.h"
 
 #include <stdatomic.h>
 
@@ -10,6 +10,13 @@
 #define REPO_FORMAT "weir store 1\n"
 
 enum { REPO_CHECKED_SLOTS = 1 << 14 };
+/* A prime, since the positions of commits tend to lie a fixed step apart. */
+enum { REPO_OUTLINE_SLOTS = 4093 };
+
+struct outline_slot {
+    atomic_bool taken;
+    struct outline outline;
+};
 
 struct repo {
     struct repo_shared *shared;
@@ -24,6 +31,7 @@ struct repo_shared {
     struct signer signer;
     uint64_t last_position; /* belongs to the writer */
     _Atomic uint64_t checked[REPO_CHECKED_SLOTS];
+    struct outline_slot outlines[REPO_OUTLINE_SLOTS];
 };
 
 struct repo_paths {

@@ -1,0 +1,20 @@
+/* A commit's place in the graph, which is all that a walk needs of it. Recent ones are cached, since
+ * each request on a busy branch walks the same few hundred. */
+#pragma once
+
+#include "vcs/commit.h"
+
+struct outline {
+    struct link link;
+    struct link parents[COMMIT_MAX_PARENTS];
+    struct link shortcut;
+    size_t parent_count;
+    uint64_t generation, depth;
+    int64_t time_us;
+};
+
+enum err outline_read(struct outline *outline, struct repo *repo, const struct link *link,
+                      struct error *err) MUST_CHECK;
+/* As commit_seek(). */
+enum err outline_seek(struct outline *outline, struct repo *repo, enum commit_measure measure,
+                      int64_t most, struct error *err) MUST_CHECK;
