@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
@@ -72,6 +74,27 @@ static enum err step_down(struct local_path *path, const struct blob *blob,
     return OK;
 }
 
+/* All the steps in one call. Whatever stops it, an old kernel too, is left to the walk to explain. */
+static bool leap_down(struct local_path *path)
+{
+    struct open_how how = {.flags = OPEN_FOLDER, .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    char *last = strrchr(path->segments.data, '/');
+
+    if (!last)
+        return true;
+    *last = '\0';
+    int folder = (int)syscall(SYS_openat2, path->folder, path->segments.data, &how, sizeof how);
+    *last = '/';
+    if (folder < 0 || atomic_load(&folders_in_the_making) > 0) {
+        file_close(&folder);
+        return false;
+    }
+    file_close(&path->folder);
+    path->folder = folder;
+    path->name = last + 1;
+    return true;
+}
+
 enum err local_path_open(struct local_path *path, const struct blob *blob,
                          enum missing_folders missing, struct error *err)
 {
@@ -83,6 +106,8 @@ enum err local_path_open(struct local_path *path, const struct blob *blob,
     if (path->folder < 0)
         return error_set(err, ERR_IO, "cannot open the warehouse '%s': %m", blob->store->folder);
 
+    if (leap_down(path))
+        return OK;
     for (char *slash = strchr(path->segments.data, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         TRY(step_down(path, blob, missing, err));
