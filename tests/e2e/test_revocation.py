@@ -2,6 +2,8 @@
 
 import contextlib
 import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import pytest
@@ -59,7 +61,7 @@ def wait_until(condition):
 
 @contextlib.contextmanager
 def held_in_its_audit(server, begin):
-    """Gives the id of the job that `begin` starts."""
+    """Gives what `begin` returns, once the change that it starts has reached the engine."""
     hold, started = server.folder.parent / "hold", server.folder.parent / "started"
     hold.touch()
     started.unlink(missing_ok=True)
@@ -134,6 +136,24 @@ def test_a_publish_outlives_its_users_other_tokens(server, etl):
     assert ended(server, job)["state"] == "succeeded"
 
 
+def test_a_direct_write_ends_with_its_token_and_can_be_sent_again_with_another(server, etl):
+    (first,) = server.json("token", "list", "--user", "etl")["tokens"]
+    second = User(server, "etl", server.weir("token", "add", "--user", "etl").stdout.strip())
+    file = etl.catalog("load").load_table("sales.orders").metadata_location
+    body = {"name": "orders", "metadata-location": file, "overwrite": True}
+    headers = {"Idempotency-Key": str(uuid.uuid4())}
+
+    def write(user):
+        path = "/iceberg/v1/main/namespaces/sales/register"
+        return user.request("POST", path, headers=headers, json=body).status_code
+
+    with ThreadPoolExecutor(1) as pool:
+        with held_in_its_audit(server, lambda: pool.submit(write, etl)) as status:
+            server.weir("token", "revoke", first["id"], "--user", "etl")
+        assert status.result() == 401
+    assert write(second) == 200
+
+
 def test_a_publish_into_a_work_branch_ends_with_its_sharing(server, etl):
     server.weir("branch", "create", "joint")
     server.weir("branch", "share", "joint", "etl")
@@ -158,6 +178,13 @@ def test_an_automatic_publish_ends_with_its_review(server, etl, held, withdraw):
     with held(server, begin) as job:
         withdraw(server)
     assert_refused(server, job, "cancelled")
+
+
+def test_a_rejection_stops_a_publish_by_hash_that_has_begun(server, etl):
+    server.weir("review", "open", "load")
+    with held_in_its_audit(server, lambda: start(etl, "@" + etl.head("load"))) as job:
+        server.weir("review", "reject", "load", "-m", "wrong month")
+    assert ended(server, job)["result"]["approvals"]["rejected"] == ["admin"]
 
 
 def test_a_revoked_reporters_result_stops_counting(server):

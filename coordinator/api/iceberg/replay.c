@@ -121,5 +121,7 @@ bool replay_is_final(enum err code)
 {
     enum { FIRST_SERVER_ERROR = 500 };
 
-    return code != ERR_DEADLINE && error_kind(code)->http_status < FIRST_SERVER_ERROR;
+    /* More time, or another of the user's tokens, may get another answer. */
+    return code != ERR_DEADLINE && code != ERR_UNAUTHENTICATED &&
+           error_kind(code)->http_status < FIRST_SERVER_ERROR;
 }
