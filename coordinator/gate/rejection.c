@@ -29,7 +29,7 @@ enum err rejection_set(struct repo *txn, const struct review *review, const char
     return stored_put(repo_kv(txn), KV_REJECTIONS, slice_text(key), record, err);
 }
 
-enum err rejections_lift(struct kv *txn, const char *branch, const char *user, struct error *err)
+enum err rejections_lift(struct kv *txn, const char *branch, struct error *err)
 {
     ARENA(scratch);
     const char *prefix = arena_printf(&scratch, "%s ", branch);
@@ -38,12 +38,8 @@ enum err rejections_lift(struct kv *txn, const char *branch, const char *user, s
     TRY_ALLOC(prefix);
     TRY(kv_list(&entries, &scratch, txn, KV_REJECTIONS,
                 &(struct kv_range){.prefix = slice_text(prefix)}, err));
-    VEC_EACH(entry, &entries) {
-        json_t *record;
-        TRY(json_read(&record, &scratch, entry->value, err));
-        if (!user || text_equal(user, json_text_at(record, "user")))
-            TRY(kv_delete(txn, KV_REJECTIONS, entry->key, err));
-    }
+    VEC_EACH(entry, &entries)
+        TRY(kv_delete(txn, KV_REJECTIONS, entry->key, err));
     return OK;
 }
 
@@ -68,6 +64,28 @@ static bool carries(const struct search *search, const struct link *commit)
            has_link(&search->passage->proposal->copies, commit);
 }
 
+/* An empty commit is no write, and neither is catching up with a protected branch. */
+static enum err written_since(bool *written, struct repo *repo, struct commit commit,
+                              int64_t time_us, struct error *err)
+{
+    ARENA(scratch);
+
+    for (*written = false; !*written && commit.time_us > time_us;) {
+        struct commit parent;
+        bool published;
+
+        TRY(ref_is_published(&published, repo, &commit.link.id, err));
+        if (published)
+            break;
+        if (commit.parent_count > 1)
+            TRY(ref_is_published(&published, repo, &commit.parents[1].id, err));
+        TRY(commit_read(&parent, &scratch, repo, &commit.parents[0], err));
+        *written = !published && !oid_equal(&commit.tree.id, &parent.tree.id);
+        commit = parent;
+    }
+    return OK;
+}
+
 /* Whether the branch has been written since, and the release has it as it is now. */
 static enum err is_answered(bool *answered, const struct search *search, const char *branch,
                             const struct link *rejected, struct error *err)
@@ -82,9 +100,9 @@ static enum err is_answered(bool *answered, const struct search *search, const c
     if (found != OK)
         return found == ERR_NO_REF ? OK : error_move(err, &deleted);
     TRY(commit_read(&then, &scratch, search->repo, rejected, err));
-    *answered = now.time_us > then.time_us && !oid_equal(&now.tree.id, &then.tree.id) &&
-                carries(search, &now.link);
-    return OK;
+    return carries(search, &now.link)
+               ? written_since(answered, search->repo, now, then.time_us, err)
+               : OK;
 }
 
 static enum err shares_files(bool *shares, struct search *search, const char *base_hash,

@@ -9,9 +9,8 @@ struct passage;
 /* Records or withdraws the user's rejection of the head of the review's branch. */
 enum err rejection_set(struct repo *txn, const struct review *review, const char *user,
                        bool rejected, struct error *err) MUST_CHECK;
-/* Lifts a user's rejections of that branch, or with NULL everyone's. */
-enum err rejections_lift(struct kv *txn, const char *branch, const char *user, struct error *err)
-    MUST_CHECK;
+/* Lifts everyone's rejections of that branch. */
+enum err rejections_lift(struct kv *txn, const char *branch, struct error *err) MUST_CHECK;
 
 struct rejection {
     const char *user, *branch;

@@ -1,6 +1,7 @@
 #include "coordinator/gate/review.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/name.h"
 #include "base/text.h"
 #include "coordinator/auth/auth.h"
@@ -333,15 +334,28 @@ static enum err close_job(struct repo *txn, void *context, struct error *err)
     TRY(ref_read(&ref, call->arena, txn, call->branch, err));
     if (!text_equal(review.opened_by, call->caller->user))
         TRY(rules_require_access(&rules, txn, call->caller, &ref, err));
-    TRY(rejections_lift(repo_kv(txn), call->branch,
-                        rules_is_owner(&rules, call->caller) ? NULL : call->caller->user, err));
     review.state = REVIEW_CLOSED;
     return review_write(repo_kv(txn), &review, err);
 }
 
-enum err review_close(json_t **shown, const struct review_call *call, struct error *err)
+static enum err overrule_job(struct repo *txn, void *context, struct error *err)
+{
+    const struct review_call *call = context;
+    struct rules rules;
+
+    TRY(rules_load(&rules, call->arena, txn, err));
+    TRY(rules_require_owner(&rules, call->caller, "overrule a rejection", err));
+    TRY(close_job(txn, context, err));
+    return rejections_lift(repo_kv(txn), call->branch, err);
+}
+
+enum err review_close(json_t **shown, const struct review_call *call, bool overrule,
+                      struct error *err)
 {
     TRY(rules_require_writer(call->caller, call->branch, err));
-    TRY(repo_write(call->gate->repo, close_job, (void *)call, err));
+    TRY(repo_write(call->gate->repo, overrule ? overrule_job : close_job, (void *)call, err));
+    if (overrule)
+        log_event(LOG_WARN, "privileged", "user", call->caller->user, "did", "overruled rejections",
+                  "what", call->branch);
     return review_show(shown, call, err);
 }

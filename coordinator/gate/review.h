@@ -30,9 +30,9 @@ enum err review_list(json_t **shown, const struct review_call *call, bool all, s
  * is ERR_CONFLICT unless they are about the branch as it is now. */
 enum err review_add(json_t **shown, const struct review_call *call,
                     const struct review_entry *entry, struct error *err) MUST_CHECK;
-/* For whoever opened it or may write the branch. It lifts the caller's rejections of the branch; an
- * owner's lifts all. */
-enum err review_close(json_t **shown, const struct review_call *call, struct error *err) MUST_CHECK;
+/* For whoever opened it or may write the branch. Its rejections stay, unless an owner overrules. */
+enum err review_close(json_t **shown, const struct review_call *call, bool overrule,
+                      struct error *err) MUST_CHECK;
 /* Starts the publish of an open automatic review, if there is one; `*job` is its id or NULL. */
 enum err review_try_publish(const char **job, const struct review_call *call, struct error *err)
     MUST_CHECK;

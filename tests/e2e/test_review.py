@@ -193,7 +193,7 @@ def test_a_rejection_follows_the_work_under_any_name(rejected):
     verify(rejected.server)
 
 
-def test_only_an_owner_lifts_a_rejection_by_ending_its_review(rejected):
+def test_a_rejection_outlives_its_review_unless_an_owner_overrules_it(rejected):
     etl = rejected.etl
     etl.weir("branch", "create", "release/1")
     etl.weir("review", "open", "etl", "--into", "release/1")
@@ -204,12 +204,18 @@ def test_only_an_owner_lifts_a_rejection_by_ending_its_review(rejected):
     etl.weir("branch", "restore", "etl")
     etl.weir("publish", "etl", status=5)
     rejected.server.weir("review", "close", "etl")
+    etl.weir("publish", "etl", status=5)
+    etl.weir("review", "close", "etl", "--overrule", status=6)
+    rejected.server.weir("review", "close", "etl", "--overrule")
+    assert "overruled rejections" in rejected.server.log.read_text()
     etl.weir("publish", "etl")
 
 
 def test_a_write_answers_a_rejection_for_releases_that_have_it(rejected):
     etl, head = rejected.etl, rejected.etl.head("etl")
     Nessie(etl).commit("etl", {"type": "UNCHANGED", "key": key("sales.orders")})
+    append(etl.catalog(), "sales.notes", id=[1])
+    etl.weir("merge", "main", "--into", "etl")
     etl.weir("publish", "etl", status=5)
     etl.catalog("etl").load_table("sales.orders").delete("id = 3")
     etl.weir("publish", f"etl@{head}", status=5)

@@ -178,7 +178,10 @@ static enum err comment(struct cli *cli, struct error *err)
 
 static enum err close_review(struct cli *cli, struct error *err)
 {
-    return post(cli, "close", new_body(cli, NULL), "Closed the review of", err);
+    json_t *body = new_body(cli, NULL);
+
+    json_object_set_new(body, "overrule", json_boolean(cli_flag(cli, "overrule") != NULL));
+    return post(cli, "close", body, "Closed the review of", err);
 }
 
 /* By its id or, if that is unambiguous, its name alone. */
@@ -306,6 +309,7 @@ const struct command review_commands[] = {
         .arguments = "BRANCH",
         .summary = "End a review without publishing",
         .examples = "weir review close close",
+        .flags = FLAGS({.name = "overrule", .help = "As an owner, lift the branch's rejections"}),
         .run = close_review,
     },
     {

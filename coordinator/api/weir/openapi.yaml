@@ -636,6 +636,7 @@ paths:
               required: [branch]
               properties:
                 branch: {type: string}
+                overrule: {type: boolean, description: "As an owner, lift the branch's rejections."}
       responses: *review
 
   /keys:

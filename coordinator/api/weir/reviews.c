@@ -51,11 +51,13 @@ enum err weir_open_review(struct request *request, struct error *err)
 enum err weir_close_review(struct request *request, struct error *err)
 {
     struct review_call call = call_of(request);
+    bool overrule = false;
     json_t *body, *review;
 
-    TRY(input_body(&body, request, err, "branch"));
+    TRY(input_body(&body, request, err, "branch", "overrule"));
     TRY(json_get_text(&call.branch, body, "branch", JSON_REQUIRED, err));
-    TRY(review_close(&review, &call, err));
+    TRY(json_get_bool(&overrule, body, "overrule", JSON_OPTIONAL, err));
+    TRY(review_close(&review, &call, overrule, err));
     return reply_json(request, 200, json_incref(review), err);
 }
 

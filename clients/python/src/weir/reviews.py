@@ -91,5 +91,6 @@ class Review:
     def comment(self, text: str) -> "Review":
         return self._post("comment", text=text)
 
-    def close(self) -> "Review":
-        return self._post("close")
+    def close(self, *, overrule: bool = False) -> "Review":
+        """Its rejections go on blocking the work, unless an owner overrules them."""
+        return self._post("close", overrule=overrule)
