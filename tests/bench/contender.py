@@ -47,7 +47,8 @@ def generate(workload, url, token, seconds, argument, keep=0):
 class Contender:
     """`keep` is how many snapshots each commit leaves; 0 where the server keeps only one anyway."""
 
-    def __init__(self, label, url, pid, token="", keep=0):
+    def __init__(self, label, url, pid, token="", keep=0, may_fail=False):
+        self.may_fail = may_fail
         self.label, self.url, self.pid, self.token, self.keep = label, url, pid, token, keep
         prefix = self.ask("GET", "/iceberg/v1/config")["defaults"]["prefix"]
         self.tables = f"/iceberg/v1/{prefix}/namespaces/bench/tables"
@@ -93,6 +94,7 @@ class Contender:
             children_cpu_seconds() - generator_before,
         )
 
+        assert self.may_fail or not seen["failures"], f"{seen['failures']} requests failed"
         for client, acknowledged in enumerate(seen["versions"]):
             stored = self.stored_version(workload, stem, client)
             assert stored == acknowledged or (seen["failures"] and stored > acknowledged)

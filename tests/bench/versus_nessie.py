@@ -55,7 +55,7 @@ def measure_nessie(folder, minio, options):
     minio.files.create_dir("lake")
     with server:
         started_in = time.perf_counter() - server.launched_at
-        nessie = Contender(NESSIE, server.url, server.process.pid)
+        nessie = Contender(NESSIE, server.url, server.process.pid, may_fail=True)
         warm(nessie, options.warm_seconds, options.warm_rounds)
         return measure(nessie, started_in, options.seconds)
 

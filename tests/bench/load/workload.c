@@ -31,7 +31,9 @@ static bool ask(struct client *client, const char *method, const char *path, con
 
 static int64_t current_snapshot(const struct client *client)
 {
-    return strtoll(member(client->connection.body, "\"current-snapshot-id\""), NULL, 10);
+    int64_t id = strtoll(member(client->connection.body, "\"current-snapshot-id\""), NULL, 10);
+
+    return id > 0 ? id : 0;
 }
 
 static bool ask_table(struct client *client, const char *method, const char *body)
@@ -46,7 +48,7 @@ static bool find_table(struct client *client)
 {
     bool found = ask_table(client, "GET", NULL);
 
-    client->version = current_snapshot(client) > 0 ? current_snapshot(client) : 0;
+    client->version = current_snapshot(client);
     return found;
 }
 
