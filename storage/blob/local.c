@@ -1,6 +1,7 @@
 /* Warehouses in a local or mounted folder. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "storage/blob/local_path.h"
 #include "storage/blob/location.h"
 
@@ -191,6 +192,13 @@ static enum err list_entry(struct listing *listing, int folder, const char *name
     return listing->visit(&info, listing->context, err);
 }
 
+/* Such as lost+found, where the warehouse is a disk of its own. */
+static enum err pass_over(const struct listing *listing)
+{
+    log_event(LOG_WARN, "folder_unreadable", "location", buf_text(&listing->location));
+    return OK;
+}
+
 static void close_entries(DIR **entries)
 {
     if (*entries)
@@ -211,6 +219,8 @@ static enum err list_folder(struct listing *listing, int parent, const char *nam
     if (!entries) {
         int number = errno;
         file_close(&folder);
+        if (number == EACCES && level > 0)
+            return pass_over(listing);
         return explain_listing(listing, number, err);
     }
     for (;;) {

@@ -158,6 +158,23 @@ static void bad_warehouses_are_named(void **state)
             ERR_INVALID, cases[i][1]);
 }
 
+static void a_listing_passes_over_a_folder_that_is_not_the_servers(void **state)
+{
+    enum { NOBODY = 65534 };
+    uid_t user = geteuid();
+
+    (void)state;
+    assert_ok(file_make_folders(path("wh/disk"), 0755, &err));
+    assert_return_code(mkdir(path("wh/disk/lost+found"), 0), 0);
+    assert_return_code(chmod(top, 0755), 0);
+    /* Root may read anything. */
+    assert_return_code(seteuid(user ? user : NOBODY), 0);
+    enum err code = blob_list(blobs, path("wh/disk"), never_called, NULL, &err);
+    assert_return_code(seteuid(user), 0);
+    assert_return_code(rmdir(path("wh/disk/lost+found")), 0);
+    assert_ok(code);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +182,7 @@ int main(void)
         cmocka_unit_test(links_and_special_files_are_refused),
         cmocka_unit_test(spellings_of_one_place_agree),
         cmocka_unit_test(a_write_replaces_nothing),
+        cmocka_unit_test(a_listing_passes_over_a_folder_that_is_not_the_servers),
         cmocka_unit_test(a_vanished_warehouse_is_an_outage),
         cmocka_unit_test(bad_warehouses_are_named),
     };
