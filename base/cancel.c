@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+static _Thread_local struct cancel *current;
+
 void cancel_request(struct cancel *cancel)
 {
     atomic_store(&cancel->requested, true);
@@ -19,4 +21,22 @@ enum err cancel_check(struct cancel *cancel, struct error *err)
     if (cancel->abandoned && cancel->abandoned(cancel->context))
         return error_set(err, ERR_CANCELLED, "the client has gone; nothing was committed");
     return OK;
+}
+
+struct cancel *cancel_current(void)
+{
+    return current;
+}
+
+struct cancel *cancel_enter(struct cancel *cancel)
+{
+    struct cancel *outer = current;
+
+    current = cancel;
+    return outer;
+}
+
+void cancel_leave(struct cancel **outer)
+{
+    current = *outer;
 }

@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include "base/cancel.h"
 #include "base/lock.h"
 #include "base/mem.h"
 
@@ -145,6 +146,7 @@ struct loop {
     size_t next;
     size_t end; /* lowered to the step that failed */
     struct error error;
+    struct cancel *cancel;
 };
 
 static bool claim_step(size_t *index, struct loop *loop)
@@ -172,6 +174,7 @@ static enum err run_step(struct loop *loop, size_t index, struct error *err)
 
 static void *run_steps(void *context)
 {
+    CANCEL_SCOPE(((struct loop *)context)->cancel);
     ERROR(error);
 
     for (size_t index; claim_step(&index, context);)
@@ -183,7 +186,8 @@ static void *run_steps(void *context)
 enum err parallel_for(size_t count, size_t width, parallel_step step, void *context,
                       struct error *err)
 {
-    struct loop loop = {step, context, PTHREAD_MUTEX_INITIALIZER, .end = count};
+    struct loop loop = {step, context, PTHREAD_MUTEX_INITIALIZER, .end = count,
+                        .cancel = cancel_current()};
     pthread_t helpers[PARALLEL_MAX_WIDTH - 1];
     size_t started = 0;
 

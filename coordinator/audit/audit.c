@@ -156,6 +156,7 @@ enum err audit_run(struct audit_report *report, struct arena *arena, struct audi
 {
     struct audit *audit = arena_new(arena, struct audit);
     int64_t started = clock_monotonic();
+    CANCEL_SCOPE(request->cancel);
 
     TRY_ALLOC(audit);
     *audit = (struct audit){

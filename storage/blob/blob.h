@@ -3,7 +3,7 @@
  * No call touches a location outside the configured warehouses, whoever names it and however it is
  * spelled: that is ERR_FORBIDDEN. `/x`, `file:/x` and `file:///x` are one place, as are `s3:`,
  * `s3a:` and `s3n:`. Below a local warehouse's root, symbolic links, FIFOs and devices are
- * ERR_FORBIDDEN too. Any thread may call. */
+ * ERR_FORBIDDEN too. Any thread may call; a wait for S3 ends once its CANCEL_SCOPE fires. */
 #pragma once
 
 #include "base/arena.h"
@@ -63,6 +63,7 @@ enum err blob_stat(struct blob_info *info, struct arena *arena, struct blobs *bl
 
 /* `info` lives for the call. */
 typedef enum err (*blob_visitor)(const struct blob_info *info, void *context, struct error *err);
-/* Every file below a folder, in no order; none if the folder is absent. */
+/* Every file below a folder, in no order; none if the folder is absent. An inner folder that the
+ * server may not read is logged and passed over. */
 enum err blob_list(struct blobs *blobs, const char *folder, blob_visitor visit, void *context,
                    struct error *err) MUST_CHECK;

@@ -65,6 +65,7 @@ void dispatch_admit(struct exchange *exchange)
 static enum err handle(struct exchange *exchange, struct error *err)
 {
     struct request *request = &exchange->request;
+    CANCEL_SCOPE(request->cancel);
 
     /* Nobody may want it any more by the time that a worker is free. */
     if (exchange->on_worker && clock_monotonic() - exchange->began_us > NOTICEABLE_WAIT_US)

@@ -92,12 +92,14 @@ enum err bucket_send(struct http_reply *reply, struct arena *arena, const struct
         .body = call->body,
         .connect_timeout_us = CONNECT_TIMEOUT_US,
         .stall_timeout_us = STALL_TIMEOUT_US,
+        .cancel = cancel_current(),
         .most = call->most > ERROR_MOST_BYTES ? call->most : ERROR_MOST_BYTES,
     };
     if (s3_find_credentials(&signing, arena, &blob->store->warehouse->s3, err) == OK &&
         send_with_retries(reply, arena, blob, &sent, err) == OK)
         return OK;
-    if (err->code != ERR_MEMORY && err->code != ERR_LIMIT)
+    if (err->code != ERR_MEMORY && err->code != ERR_LIMIT && err->code != ERR_CANCELLED &&
+        err->code != ERR_DEADLINE)
         err->code = ERR_IO;
     return error_wrap(err, "cannot %s '%s'", call->doing, blob->location);
 }

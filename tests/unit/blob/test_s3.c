@@ -1,5 +1,8 @@
 /* What a healthy S3 server does not show: failures, odd replies, and where settings come from. */
+#include "base/cancel.h"
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/pool.h"
 #include "storage/blob/s3/settings.h"
 #include "tests/unit/base/scripted_http.h"
 #include "tests/unit/support.h"
@@ -121,6 +124,26 @@ static void a_doubtful_listing_is_an_error(void **state)
     assert_ok(list());
 }
 
+static enum err stat_step(size_t index, void *context, struct error *failure)
+{
+    ARENA(scratch);
+
+    (void)index, (void)context;
+    return blob_stat(&(struct blob_info){0}, &scratch, blobs, "s3://lake/wh/f", failure);
+}
+
+static void a_wait_ends_with_its_scope(void **state)
+{
+    int64_t began = clock_monotonic();
+    struct cancel cancel = {.deadline = began + (100 * MILLISECOND_US)};
+    CANCEL_SCOPE(&cancel);
+
+    (void)state;
+    open_on(SCRIPTED_HTTP(&arena, SCRIPT_STAY_SILENT, SCRIPT_STAY_SILENT));
+    assert_fails(parallel_for(2, 2, stat_step, NULL, &err), ERR_DEADLINE, "s3://lake/wh/f");
+    assert_true(clock_monotonic() - began < 8 * SECOND_US);
+}
+
 static void assert_url(struct s3_settings settings, const char *bucket, const char *url)
 {
     struct s3_address address;
@@ -201,6 +224,7 @@ int main(void)
         TEST(only_a_missing_key_is_an_absent_file),
         TEST(other_places_get_no_request),
         TEST(a_doubtful_listing_is_an_error),
+        TEST(a_wait_ends_with_its_scope),
         TEST(the_bucket_goes_in_the_host_where_it_can),
         TEST(settings_come_before_variables_and_those_before_the_profile),
     };
