@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "base/text.h"
 
-#include "coordinator/catalog/evidence.h"
 #include "coordinator/catalog/files.h"
+#include "coordinator/catalog/removal.h"
 #include "coordinator/catalog/state.h"
 
 #include <strings.h>
@@ -140,7 +140,7 @@ static enum err fetch_table(const struct table_metadata **metadata, struct oid *
     ARENA(scratch);
 
     if (metadata_file_read(&text, hash, &scratch, catalog->blobs, file, err) != OK)
-        return evidence_explain_absence(repo_kv(catalog->repo), file, err);
+        return removal_explain_absence(repo_kv(catalog->repo), file, err);
     TRY(metadata_parse(metadata, arena, file, text, err));
     return remember(catalog, *metadata, hash, err);
 }

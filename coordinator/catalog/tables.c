@@ -227,6 +227,46 @@ enum err table_commit(const struct table_target *target, const json_t *request, 
     return metadata_changed(builder) ? store(&table, target, builder, err) : OK;
 }
 
+static bool adds_snapshot(const json_t *updates, int64_t id)
+{
+    for (size_t i = 0; i < json_array_size(updates); i++)
+        if (json_int_at(json_object_get(json_array_get(updates, i), "snapshot"), "snapshot-id",
+                        NO_SNAPSHOT) == id)
+            return true;
+    return false;
+}
+
+static enum err claim_snapshot(claim_list *claims, const struct table_target *target, int64_t id,
+                               struct error *err)
+{
+    struct arena *arena = draft_arena(target->draft);
+    const struct table_metadata *metadata;
+    struct content table;
+
+    TRY(content_get(&table, target->draft, target->name, err));
+    TRY(catalog_read_table(&metadata, arena, target->catalog, &table, err));
+    const struct snapshot *snapshot = metadata_snapshot(metadata, id);
+    if (snapshot && snapshot->manifest_list &&
+        removal_claim(claims, arena, target->catalog, snapshot->manifest_list, err) != OK)
+        return error_wrap(err, "snapshot %lld", (long long)id);
+    return OK;
+}
+
+enum err table_commit_claim(claim_list *claims, const struct table_target *target,
+                            const json_t *request, struct error *err)
+{
+    const json_t *updates = json_object_get(request, "updates");
+
+    for (size_t i = 0; i < json_array_size(updates); i++) {
+        const json_t *update = json_array_get(updates, i);
+        int64_t id = json_int_at(update, "snapshot-id", NO_SNAPSHOT);
+        if (text_equal(json_text_at(update, "action"), "set-snapshot-ref") &&
+            !adds_snapshot(updates, id))
+            TRY(claim_snapshot(claims, target, id, err));
+    }
+    return OK;
+}
+
 enum err table_for_engines(const struct table_metadata **metadata, struct arena *arena,
                            struct error *err)
 {

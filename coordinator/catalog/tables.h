@@ -4,6 +4,7 @@
 #pragma once
 
 #include "coordinator/catalog/names.h"
+#include "coordinator/catalog/removal.h"
 
 /* Which table or view, and where it goes if it is new and the request names no location. */
 struct table_target {
@@ -22,6 +23,11 @@ enum err table_stage(const struct table_metadata **metadata, const struct table_
  * if the request's snapshots are already in place, since that is a client that lost the answer. */
 enum err table_commit(const struct table_target *target, const json_t *request, struct error *err)
     MUST_CHECK;
+
+/* After table_commit(): claims each older snapshot that the request set a ref to, since a work
+ * branch still lists those whose files retention has let go. */
+enum err table_commit_claim(claim_list *claims, const struct table_target *target,
+                            const json_t *request, struct error *err) MUST_CHECK;
 
 /* Whether the commit has `assert-create`. */
 bool table_commit_creates(const json_t *request);

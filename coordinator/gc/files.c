@@ -2,16 +2,28 @@
 
 #include "base/mem.h"
 #include "base/pool.h"
-#include "coordinator/catalog/evidence.h"
+#include "coordinator/catalog/removal.h"
 
 enum { BATCH = 1000, PARALLEL_DELETES = 8 };
 
 struct sweep {
     struct run *run;
-    bool takes_metadata; /* in this pass, or else all other files */
+    bool takes_metadata; /* the files that are noted, in this pass, or else all others */
     struct arena arena;  /* of the batch */
     VEC(struct blob_info) batch;
+    text_list spared;
 };
+
+/* What could not be read may name files in a dropped table's folder, as after a swap. Nobody keeps
+ * track of who borrows from an adopted one, whose key is its path. */
+static bool is_spared(const struct needed *needed, struct slice folder)
+{
+    if (map_get(&needed->blocked, folder))
+        return true;
+    return needed->any_blocked &&
+           (!map_get(&needed->homes, folder) || map_get(&needed->lent, folder) ||
+            memchr(folder.data, '/', folder.size));
+}
 
 static enum err is_garbage(bool *garbage, const struct run *run, const struct blob_info *file,
                            struct error *err)
@@ -21,20 +33,26 @@ static enum err is_garbage(bool *garbage, const struct run *run, const struct bl
     struct slice folder;
 
     *garbage = false;
-    if (file->modified_us >= run->files_before_us || needed_has(needed, file->location))
+    if (needed->all_blocked || file->modified_us >= run->files_before_us ||
+        needed_has(needed, file->location))
         return OK;
     TRY(folders_key(&folder, &scratch, run, file->location, err));
-    *garbage = folder.data && !map_get(&needed->blocked, folder) &&
-               (!needed->any_blocked ||
-                (map_get(&needed->homes, folder) && !map_get(&needed->lent, folder)));
+    *garbage = folder.data && !is_spared(needed, folder);
     return OK;
 }
 
 static enum err note_job(struct kv *txn, void *context, struct error *err)
 {
     VEC_EACH(file, &((const struct sweep *)context)->batch)
-        TRY(evidence_note_expired(txn, file->location, err));
+        TRY(removal_note(txn, file->location, err));
     return OK;
+}
+
+static enum err settle_job(struct kv *txn, void *context, struct error *err)
+{
+    VEC_EACH(location, &((const struct sweep *)context)->spared)
+        TRY(removal_withdraw(txn, *location, err));
+    return removal_settle(txn, err);
 }
 
 static enum err delete_step(size_t index, void *context, struct error *err)
@@ -51,24 +69,36 @@ static enum err delete_step(size_t index, void *context, struct error *err)
     return OK;
 }
 
-static enum err delete_batch(struct sweep *sweep, struct error *err)
+/* A commit since the last look may have taken up an old file. */
+static enum err look_again(struct sweep *sweep, struct error *err)
 {
-    struct run *run = sweep->run;
     size_t kept = 0;
 
-    /* A commit since the last look may have taken up an old file. */
-    TRY(needed_update(run, err));
+    TRY(needed_update(sweep->run, err));
     VEC_EACH(file, &sweep->batch) {
         bool garbage;
-        TRY(is_garbage(&garbage, run, file, err));
+        TRY(is_garbage(&garbage, sweep->run, file, err));
         if (garbage)
             sweep->batch.items[kept++] = *file;
+        else
+            TRY_ALLOC(VEC_PUSH(&sweep->arena, &sweep->spared, file->location));
     }
     sweep->batch.count = kept;
     TRY_ALLOC(!mem_failed());
-    if (run->apply)
+    return OK;
+}
+
+static enum err delete_batch(struct sweep *sweep, struct error *err)
+{
+    struct run *run = sweep->run;
+    bool notes = run->apply && sweep->takes_metadata;
+
+    if (notes)
         TRY(kv_write(repo_kv(run->repo), note_job, sweep, err));
+    TRY(look_again(sweep, err));
     TRY(parallel_for(sweep->batch.count, PARALLEL_DELETES, delete_step, sweep, err));
+    if (notes)
+        TRY(kv_write(repo_kv(run->repo), settle_job, sweep, err));
     arena_free(&sweep->arena);
     *sweep = (struct sweep){.run = run, .takes_metadata = sweep->takes_metadata};
     return OK;
@@ -81,7 +111,7 @@ static enum err visit_file(const struct blob_info *info, void *context, struct e
     bool garbage;
 
     TRY(cancel_check(sweep->run->cancel, err));
-    if (evidence_is_metadata(info->location) != sweep->takes_metadata)
+    if (removal_is_noted_kind(info->location) != sweep->takes_metadata)
         return OK;
     tally_count(sweep->run->tally, &sweep->run->tally->files_seen, 1);
     TRY(is_garbage(&garbage, sweep->run, info, err));
@@ -111,7 +141,7 @@ static enum err sweep_warehouses(struct run *run, bool takes_metadata, struct er
     return OK;
 }
 
-/* Metadata goes first, so that nobody can register an old file whose data has already gone. */
+/* Metadata goes first, so that no commit can take up a snapshot whose data has already gone. */
 enum err files_sweep(struct run *run, struct error *err)
 {
     TRY(sweep_warehouses(run, true, err));

@@ -40,6 +40,7 @@ static enum err clean(struct gc *gc, struct error *err)
 {
     ARENA(arena);
     ERROR(ignored);
+    CANCEL_SCOPE(&gc->stop);
     struct run run = {
         .arena = &arena,
         .gate = gc->gate,
@@ -59,7 +60,7 @@ static enum err clean(struct gc *gc, struct error *err)
     reach_free(&run.needed.values);
     /* If this fails, the next start only repeats the run. */
     if (gc->apply && result != ERR_CANCELLED)
-        IGNORE(kv_delete(store_of(gc), KV_CLEANUP, UNFINISHED_KEY, &ignored));
+        IGNORE(gc_forget_unfinished(store_of(gc), &ignored));
     return result;
 }
 
@@ -133,6 +134,11 @@ enum err gc_resume(struct gc *gc, struct error *err)
 
     TRY(kv_get(&user, &scratch, store_of(gc), KV_CLEANUP, UNFINISHED_KEY, err));
     return user.data ? begin(gc, (const char *)user.data, true, err) : OK;
+}
+
+enum err gc_forget_unfinished(struct kv *kv, struct error *err)
+{
+    return kv_delete(kv, KV_CLEANUP, UNFINISHED_KEY, err);
 }
 
 void gc_close(struct gc *gc)

@@ -13,6 +13,9 @@ enum err gc_open(struct gc **gc, struct gate *gate, struct catalog *catalog,
                  struct auditor *auditor, struct error *err) MUST_CHECK;
 /* Starts again a run with `apply` that a crash or a stop cut short, if there was one. */
 enum err gc_resume(struct gc *gc, struct error *err) MUST_CHECK;
+/* For a store from a backup: a run that was under way then would now take all that was written
+ * since for orphans. */
+enum err gc_forget_unfinished(struct kv *kv, struct error *err) MUST_CHECK;
 /* Stops the running one first. */
 void gc_close(struct gc *gc);
 

@@ -5,11 +5,11 @@
  */
 #include "coordinator/gc/run.h"
 
-#include "base/clock.h"
 #include "base/name.h"
 #include "base/text.h"
 #include "coordinator/catalog/files.h"
 #include "coordinator/catalog/home.h"
+#include "coordinator/catalog/removal.h"
 #include "coordinator/catalog/state.h"
 #include "storage/iceberg/manifest/store.h"
 #include "vcs/key.h"
@@ -42,18 +42,6 @@ static struct slice own_name(const char *location)
     return slice_text(slash ? slash + 1 : location);
 }
 
-/* A folder that holds another table's files may hold more of them than can be read. */
-static enum err note_if_lent(struct run *run, const char *location, struct error *err)
-{
-    struct needed *needed = &run->needed;
-    struct slice folder = home_find_id(repo_catalog_id(run->repo), location);
-
-    if (folder.data && !slice_equal(folder, needed->home) && !map_get(&needed->lent, folder))
-        TRY_ALLOC(arena_keep(run->arena, &folder) &&
-                  map_put(&needed->lent, run->arena, folder, run));
-    return OK;
-}
-
 /* Writers disagree on whether a location is escaped, so both readings are kept. */
 static enum err need(struct run *run, const char *location, struct error *err)
 {
@@ -61,7 +49,7 @@ static enum err need(struct run *run, const char *location, struct error *err)
 
     if (!location)
         return OK;
-    TRY(note_if_lent(run, location, err));
+    TRY(lenders_note(run, location, err));
     TRY(set_add(&run->needed.names, run->arena, own_name(location), err));
     if (!strchr(location, '%') || !text_from_percent(&unescaped, slice_text(location), false))
         return OK;
@@ -89,6 +77,30 @@ static enum err need_manifest(struct run *run, const struct listed_manifest *lis
     return set_add(&run->needed.read, run->arena, slice_text(listed->info->path), err);
 }
 
+static bool ends_run(enum err code)
+{
+    return code == ERR_MEMORY || code == ERR_UNREACHABLE || code == ERR_BUSY ||
+           code == ERR_CANCELLED;
+}
+
+/* After the failure in `err`, which it passes on: the other manifests may name borrowed files. */
+static enum err salvage(struct run *run, const manifest_set *manifests, struct error *err)
+{
+    VEC_EACH(listed, manifests) {
+        ARENA(scratch);
+        ERROR(cause);
+        if (ends_run(err->code))
+            break;
+        enum err result = manifests_load(&(manifest_set){.items = listed, .count = 1}, &scratch,
+                                         catalog_manifests(run->catalog), &cause);
+        if (result == OK)
+            TRY(need_manifest(run, listed, err));
+        else if (ends_run(result))
+            error_move(err, &cause);
+    }
+    return error_failure(err);
+}
+
 static enum err need_snapshot(struct run *run, const struct snapshot *snapshot, struct error *err)
 {
     ARENA(scratch);
@@ -97,9 +109,9 @@ static enum err need_snapshot(struct run *run, const struct snapshot *snapshot, 
     struct snapshot_files files;
     manifest_set all = {0}, unread = {0};
 
+    TRY(need(run, snapshot->manifest_list, err));
     if (list.data && set_has(&run->needed.read, list))
         return OK;
-    TRY(need(run, snapshot->manifest_list, err));
     TRY(snapshot_files_of(&files, &scratch, snapshot, err));
     TRY(manifests_list(&all, &scratch, manifests, files, err));
     VEC_EACH(listed, &all) {
@@ -107,7 +119,8 @@ static enum err need_snapshot(struct run *run, const struct snapshot *snapshot, 
         if (!set_has(&run->needed.read, slice_text(listed->info->path)))
             TRY_ALLOC(VEC_PUSH(&scratch, &unread, *listed));
     }
-    TRY(manifests_load(&unread, &scratch, manifests, err));
+    if (manifests_load(&unread, &scratch, manifests, err) != OK)
+        return salvage(run, &unread, err);
     VEC_EACH(listed, &unread)
         TRY(need_manifest(run, listed, err));
     return list.data ? set_add(&run->needed.read, run->arena, list, err) : OK;
@@ -117,14 +130,17 @@ static enum err need_snapshot(struct run *run, const struct snapshot *snapshot, 
 static bool was_let_go(const struct run *run, const struct table_metadata *metadata,
                        const struct snapshot *snapshot)
 {
+    ERROR(unknown);
     const char *name;
     json_t *ref;
+    bool noted;
 
     json_object_foreach(metadata->refs, name, ref)
         if (metadata_ref(metadata, name) == snapshot)
             return false;
-    return run->history_from_us < run->earlier_history_from_us &&
-           snapshot->timestamp_ms < run->earlier_history_from_us / MILLISECOND_US;
+    return snapshot->manifest_list &&
+           removal_is_noted(&noted, repo_kv(run->repo), snapshot->manifest_list, &unknown) == OK &&
+           noted;
 }
 
 static enum err need_statistics(struct run *run, const struct table_metadata *metadata,
@@ -141,6 +157,7 @@ static enum err need_snapshots(struct run *run, const struct table_metadata *met
                                struct error *err)
 {
     ARENA(scratch);
+    enum err failure = OK;
     bool *kept;
 
     TRY(need_statistics(run, metadata, "statistics", err));
@@ -148,25 +165,29 @@ static enum err need_snapshots(struct run *run, const struct table_metadata *met
     TRY(snapshots_kept(&kept, &scratch, run, metadata, err));
     for (size_t i = 0; i < metadata->snapshots.count; i++) {
         const struct snapshot *snapshot = &metadata->snapshots.items[i];
-        enum err result = kept[i] ? need_snapshot(run, snapshot, err) : OK;
-        if (result != OK && (result != ERR_NO_FILE || !was_let_go(run, metadata, snapshot)))
-            return result;
+        ERROR(cause);
+        enum err result = kept[i] ? need_snapshot(run, snapshot, &cause) : OK;
+        if (result == OK || (result == ERR_NO_FILE && was_let_go(run, metadata, snapshot)))
+            continue;
+        failure = error_move(err, &cause);
+        if (ends_run(failure))
+            break;
     }
-    return OK;
+    return failure;
 }
 
 /* Past the cache of metadata, which would lose the tables that are in use. */
-static enum err need_table(const char **location, struct arena *arena, struct run *run,
-                           const struct content *table, struct error *err)
+static enum err need_table(const struct table_metadata **metadata, struct arena *arena,
+                           struct run *run, const struct content *table, struct error *err)
 {
-    const struct table_metadata *metadata;
+    const struct table_metadata *parsed;
     struct oid hash = table->hash;
     struct slice text;
 
     TRY(metadata_file_read(&text, &hash, arena, catalog_blobs(run->catalog), table->location, err));
-    TRY(metadata_parse(&metadata, arena, table->location, text, err));
-    *location = metadata->location;
-    return need_snapshots(run, metadata, err);
+    TRY(metadata_parse(&parsed, arena, table->location, text, err));
+    *metadata = parsed;
+    return need_snapshots(run, parsed, err);
 }
 
 static enum err note_folder(bool *own, struct map *set, struct run *run, const char *location,
@@ -182,19 +203,28 @@ static enum err note_folder(bool *own, struct map *set, struct run *run, const c
     return OK;
 }
 
-static enum err block(struct run *run, const struct content *table, const char *location,
-                      const char *name, struct error *cause, struct error *err)
+/* A table that is not Weir's own does not stop all deletion: its other catalog may have deleted
+ * its files by right, and nobody could put them back. */
+static enum err block(struct run *run, const struct content *table,
+                      const struct table_metadata *metadata, const char *name, struct error *cause,
+                      struct error *err)
 {
-    bool own;
+    struct needed *needed = &run->needed;
+    /* Nessie's API takes a file that was never there, and that one names no others. */
+    bool was_there = metadata || !oid_is_zero(&table->hash), own;
 
-    if (cause->code == ERR_MEMORY || cause->code == ERR_UNREACHABLE || cause->code == ERR_BUSY)
+    if (ends_run(cause->code))
         return error_move(err, cause);
-    TRY(note_folder(&own, &run->needed.blocked, run, table->location, err));
-    TRY(note_folder(&own, &run->needed.blocked, run, location, err));
-    /* What could not be read may name files in a dropped table's folder, as after a swap. */
-    run->needed.any_blocked |= !oid_is_zero(&table->hash);
-    error_wrap(cause, "nothing of it is deleted, as not all of it can be read");
-    tally_skip(run->tally, name, error_message(cause));
+    TRY(note_folder(&own, &needed->blocked, run, table->location, err));
+    if (metadata)
+        TRY(note_folder(&own, &needed->blocked, run, metadata->location, err));
+    bool blocks_all = was_there && own && lenders_may_be_any(metadata);
+    error_wrap(cause, "%s, as not all of it can be read",
+               blocks_all ? "it may have files in any folder, and none at all is deleted"
+                          : "nothing of it is deleted");
+    tally_skip(run->tally, name, error_message(cause), blocks_all || !needed->all_blocked);
+    needed->any_blocked |= was_there;
+    needed->all_blocked |= blocks_all;
     return OK;
 }
 
@@ -215,14 +245,16 @@ static enum err need_value(const struct tree_entry *entry, void *context, struct
     if (content.type != CONTENT_TABLE)
         return OK;
 
-    const char *location = content.location, *name = name_written(&scratch, key_name(entry->key));
-    if (need_table(&location, &scratch, run, &content, &unreadable) != OK)
-        return block(run, &content, location, name, &unreadable, err);
-    TRY(note_folder(&own, &run->needed.homes, run, location, err));
+    const struct table_metadata *metadata = NULL;
+    const char *name = name_written(&scratch, key_name(entry->key));
+    if (need_table(&metadata, &scratch, run, &content, &unreadable) != OK)
+        return block(run, &content, metadata, name, &unreadable, err);
+    TRY(note_folder(&own, &run->needed.homes, run, metadata->location, err));
     if (!own)
         tally_skip(run->tally, name,
                    "Weir did not choose its folder; once no other catalog uses it, run `weir gc "
-                   "--adopt` with its name");
+                   "--adopt` with its name",
+                   false);
     return OK;
 }
 

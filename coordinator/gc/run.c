@@ -3,13 +3,11 @@
 #include "base/clock.h"
 #include "coordinator/gate/flight.h"
 #include "coordinator/gate/rules.h"
-
-#define HISTORY_KEY slice_text("history-from")
+#include "coordinator/gate/trash.h"
 
 static enum err read_settings(struct run *run, struct error *err)
 {
     struct rules rules;
-    struct slice earlier;
 
     TRY(rules_load(&rules, run->arena, run->repo, err));
     TRY(rules_require_owner(&rules, &run->caller, "clean up", err));
@@ -19,8 +17,6 @@ static enum err read_settings(struct run *run, struct error *err)
     run->history_from_us = run->now_us - run->policy.retain_history_us;
     if (run->history_from_us > run->grace_from_us)
         run->history_from_us = run->grace_from_us;
-    TRY(kv_get(&earlier, run->arena, repo_kv(run->repo), KV_CLEANUP, HISTORY_KEY, err));
-    run->earlier_history_from_us = (int64_t)kv_number_at_end(earlier);
     return folders_load_adopted(run, err);
 }
 
@@ -37,22 +33,37 @@ static enum err set_file_horizon(struct run *run, struct error *err)
     return OK;
 }
 
-static enum err note_history_cut(const struct run *run, struct error *err)
-{
-    struct kv_number from = kv_number((uint64_t)run->history_from_us);
+struct names {
+    struct arena *arena;
+    text_list list;
+};
 
-    if (!run->apply || run->history_from_us <= run->earlier_history_from_us)
-        return OK;
-    return kv_put(repo_kv(run->repo), KV_CLEANUP, HISTORY_KEY, slice_of(&from, sizeof from), err);
+/* In one transaction, since a branch can pass either way between the refs and the trash. */
+static enum err list_restorable(struct repo *txn, void *context, struct error *err)
+{
+    struct names *names = context;
+    discarded_list trash;
+    ref_list refs = {0};
+
+    TRY(ref_read_all(&refs, names->arena, txn, NULL, 0, err));
+    TRY(trash_list(&trash, names->arena, txn, NULL, 0, err));
+    VEC_EACH(ref, &refs)
+        TRY_ALLOC(VEC_PUSH(names->arena, &names->list, ref->name));
+    VEC_EACH(entry, &trash)
+        TRY_ALLOC(VEC_PUSH(names->arena, &names->list, entry->ref.name));
+    return OK;
 }
 
 static enum err forget_results(struct run *run, struct error *err)
 {
-    int64_t dropped = 0;
+    struct names targets = {.arena = run->arena};
+    int64_t results, values;
 
-    if (run->apply)
-        TRY(audit_forget(&dropped, run->auditor, run->history_from_us, err));
-    tally_count(run->tally, &run->tally->results, dropped);
+    TRY(audit_forget(&results, run->auditor, run->history_from_us, err));
+    TRY(repo_read(run->repo, list_restorable, &targets, err));
+    TRY(audit_forget_metrics(&values, repo_kv(run->repo), &targets.list, run->history_from_us,
+                             err));
+    tally_count(run->tally, &run->tally->results, results + values);
     return OK;
 }
 
@@ -70,13 +81,15 @@ enum err run_all(struct run *run, struct error *err)
     tally_step(run->tally, "expiring commits");
     TRY(reach_census(&census, run->arena, run->repo, err));
     TRY(commits_expire(run, &census, err));
-    TRY(note_history_cut(run, err));
 
     tally_step(run->tally, "reading the manifests of retained commits");
     TRY(needed_update(run, err));
+    TRY(lenders_remember(run, err));
     tally_step(run->tally, "going through the warehouses");
     TRY(files_sweep(run, err));
     tally_step(run->tally, "going through the store");
+    if (run->apply)
+        TRY(absent_note(run, &census, err));
     TRY(commits_sweep(run, &census, err));
-    return forget_results(run, err);
+    return run->apply ? forget_results(run, err) : OK;
 }

@@ -21,18 +21,21 @@ struct tally {
 void tally_step(struct tally *tally, const char *doing);
 void tally_count(struct tally *tally, int64_t *counter, int64_t amount);
 void tally_branch(struct tally *tally, const char *branch);
-void tally_skip(struct tally *tally, const char *table, const char *reason);
+/* A table has one reason: the first, unless a later one `outranks` it. */
+void tally_skip(struct tally *tally, const char *table, const char *reason, bool outranks);
 
 /* What the files of retained commits are called, and which folders must not be swept. */
 struct needed {
     struct reach values;
-    struct map names;   /* hashes of files' own names */
-    struct map read;    /* hashes of the manifest lists and manifests that were followed */
-    struct map homes;   /* keys (folders.c) of retained tables */
-    struct map blocked; /* and of those with something unreadable */
-    struct map lent;    /* and of those that hold files of other tables */
-    struct slice home;  /* of the table that is being read */
+    struct map names;          /* hashes of files' own names */
+    struct map read;           /* hashes of the manifest lists and manifests that were followed */
+    struct map homes;          /* keys (folders.c) of retained tables */
+    struct map blocked;        /* and of those with something unreadable */
+    struct map lent;           /* and of those that hold files of other tables */
+    struct slice home;         /* of the table that is being read */
+    VEC(struct slice) lenders; /* the keys of `lent` */
     bool any_blocked;
+    bool all_blocked;    /* by an unreadable table that may have files in any folder */
     size_t commits_done; /* of `retained` */
 };
 
@@ -50,10 +53,9 @@ struct run {
     struct policy policy;
     int64_t now_us;
     int64_t history_from_us, grace_from_us;
-    int64_t earlier_history_from_us; /* the latest that any run has applied */
-    int64_t files_before_us;         /* no file that is newer is deleted */
-    text_list adopted;               /* canonical folders, each with a slash at its end */
-    text_list idle;                  /* branches that a dry run takes for deleted */
+    int64_t files_before_us; /* no file that is newer is deleted */
+    text_list adopted;       /* canonical folders, each with a slash at its end */
+    text_list idle;          /* branches that a dry run takes for deleted */
 
     link_list retained;
     struct map retained_by_id;
@@ -89,5 +91,16 @@ enum err folders_adopt(const char **folder, struct arena *arena, struct catalog 
 enum err needed_update(struct run *run, struct error *err) MUST_CHECK;
 bool needed_has(const struct needed *needed, const char *location);
 
+/* lenders.c: notes the folder of a needed file, if it is not that of the table being read. */
+enum err lenders_note(struct run *run, const char *location, struct error *err) MUST_CHECK;
+/* Stores them for later runs, and adds those of earlier runs if a table could not be read. */
+enum err lenders_remember(struct run *run, struct error *err) MUST_CHECK;
+/* Whether the table may have files in any folder. `metadata` is NULL if it could not be read. */
+bool lenders_may_be_any(const struct table_metadata *metadata);
+
 /* files.c: deletes the old files in Weir's own folders that are not needed. */
 enum err files_sweep(struct run *run, struct error *err) MUST_CHECK;
+
+/* absent.c: notes the metadata files that it would have deleted, had they not been gone already.
+ * needed_update() must not follow. */
+enum err absent_note(struct run *run, const struct census *census, struct error *err) MUST_CHECK;

@@ -8,15 +8,19 @@
 
 enum { TABLES_PER_COMMIT = 100 };
 
-/* A table's own settings can only keep more. */
-static int64_t keep_from_ms(const struct run *run, const struct table_metadata *metadata)
+/* A table's own settings, and those of its branches, can only keep more. */
+static int64_t keep_from_ms(const struct run *run, int64_t age_ms)
 {
-    int64_t from = run->history_from_us / MILLISECOND_US, now = run->now_us / MILLISECOND_US, age;
+    int64_t from = run->history_from_us / MILLISECOND_US, now = run->now_us / MILLISECOND_US;
 
-    if (text_to_int(&age, metadata_property(metadata, "history.expire.max-snapshot-age-ms")) &&
-        age > now - from)
-        return now - age;
-    return from;
+    return age_ms > now - from ? now - age_ms : from;
+}
+
+static int64_t setting(const struct table_metadata *metadata, const char *key)
+{
+    int64_t value;
+
+    return text_to_int(&value, metadata_property(metadata, key)) ? value : 0;
 }
 
 static void keep(bool *kept, const struct table_metadata *metadata, const struct snapshot *snapshot)
@@ -25,11 +29,33 @@ static void keep(bool *kept, const struct table_metadata *metadata, const struct
         kept[snapshot - metadata->snapshots.items] = true;
 }
 
+/* The ref's own snapshot and, for a branch, as many of its ancestors as its settings ask. */
+static void keep_ref(bool *kept, const struct run *run, const struct table_metadata *metadata,
+                     const struct snapshot *snapshot, const json_t *ref)
+{
+    int64_t from = keep_from_ms(run, json_int_at(ref, "max-snapshot-age-ms", 0));
+    int64_t least = setting(metadata, "history.expire.min-snapshots-to-keep");
+    int64_t own_least = json_int_at(ref, "min-snapshots-to-keep", 0);
+
+    keep(kept, metadata, snapshot);
+    if (text_equal(json_text_at(ref, "type"), "tag"))
+        return;
+    least = own_least > least ? own_least : least;
+    /* Counted, since a file can make its snapshots each other's parents. */
+    for (size_t taken = 0; snapshot && taken < metadata->snapshots.count; taken++) {
+        bool is_recent =
+            json_object_get(ref, "max-snapshot-age-ms") && snapshot->timestamp_ms >= from;
+        if ((int64_t)taken >= least && !is_recent)
+            break;
+        keep(kept, metadata, snapshot);
+        snapshot = metadata_parent(metadata, snapshot);
+    }
+}
+
 enum err snapshots_kept(bool **kept, struct arena *arena, const struct run *run,
                         const struct table_metadata *metadata, struct error *err)
 {
-    int64_t from = keep_from_ms(run, metadata), least = 1;
-    const struct snapshot *ancestor = metadata->current;
+    int64_t from = keep_from_ms(run, setting(metadata, "history.expire.max-snapshot-age-ms"));
     const char *name;
     json_t *ref;
 
@@ -45,15 +71,8 @@ enum err snapshots_kept(bool **kept, struct arena *arena, const struct run *run,
             keep(*kept, metadata, metadata_snapshot(metadata, entry->snapshot_id));
     }
     json_object_foreach(metadata->refs, name, ref)
-        keep(*kept, metadata, metadata_ref(metadata, name));
-    IGNORE(
-        text_to_int(&least, metadata_property(metadata, "history.expire.min-snapshots-to-keep")));
-    for (size_t taken = 0;
-         ancestor && taken < metadata->snapshots.count && (taken == 0 || (int64_t)taken < least);
-         taken++) {
-        keep(*kept, metadata, ancestor);
-        ancestor = metadata_parent(metadata, ancestor);
-    }
+        keep_ref(*kept, run, metadata, metadata_ref(metadata, name), ref);
+    keep(*kept, metadata, metadata->current);
     return OK;
 }
 

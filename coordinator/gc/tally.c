@@ -23,9 +23,10 @@ void tally_branch(struct tally *tally, const char *branch)
     json_array_append_new(tally->branches, json_text(branch));
 }
 
-void tally_skip(struct tally *tally, const char *table, const char *reason)
+void tally_skip(struct tally *tally, const char *table, const char *reason, bool outranks)
 {
     LOCKED(tally->mutex);
 
-    json_object_set_new(tally->skipped, table, json_text(reason));
+    if (outranks || !json_object_get(tally->skipped, table))
+        json_object_set_new(tally->skipped, table, json_text(reason));
 }

@@ -3,6 +3,7 @@
  * A backup is a folder with the store, the keys and the configuration, and a list of their hashes
  * that is written last: without it, the backup is not whole. */
 #include "base/file.h"
+#include "coordinator/gc/gc.h"
 #include "coordinator/server/command.h"
 #include "coordinator/server/services.h"
 #include "vcs/proof/fsck.h"
@@ -126,6 +127,7 @@ static enum err check_file(struct slice list, const char *source, const char *fo
 static enum err record_restore(struct repo *txn, void *context, struct error *err)
 {
     (void)context;
+    TRY(gc_forget_unfinished(repo_kv(txn), err));
     return notice_write(txn, NOTICE_RESTORE_BACKUP, "Restore the catalog from a backup", err);
 }
 

@@ -6,11 +6,10 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from urllib.parse import urlparse
 
 import pyarrow as pa
 import pytest
+from harness.cleaning import NOTHING, age_files, files, gc, ids, path_of, replace_orders, verify
 from harness.clock import restart_later
 from harness.minio import Minio
 from harness.sales import publish_shop, run_job, set_policy, stage_order
@@ -19,42 +18,6 @@ from harness.tables import append, column
 from pyiceberg.exceptions import RESTError
 
 SCALE = int(os.environ.get("WEIR_TEST_SCALE", "1"))
-NOTHING = "retain: {history: 0s, idle_branches: 1d, grace: 0s}"
-
-
-def files(server, pattern="*.*"):
-    return {path for path in server.warehouse.rglob(pattern) if path.is_file()}
-
-
-def path_of(location):
-    return Path(urlparse(location).path)
-
-
-def age_files(server):
-    """Clean-up never deletes a file of the last second."""
-    for path in files(server):
-        os.utime(path, (time.time() - 5,) * 2)
-
-
-def gc(server, *flags):
-    age_files(server)
-    return server.json("gc", *flags)
-
-
-def ids(server, ref="main", table="sales.orders"):
-    return column(server.catalog(ref), table, "id")
-
-
-def verify(server):
-    server.weir("verify", "main", "--trust", server.folder / "signing.pub")
-
-
-def replace_orders(server, branch, order):
-    rows = pa.table({"id": [order], "customer_id": [1]})
-    server.branch(branch).load_table("sales.orders").overwrite(rows)
-    commit = server.json("publish", branch)["commit"]
-    server.weir("branch", "delete", branch)
-    return commit
 
 
 @pytest.fixture
@@ -249,6 +212,50 @@ def test_a_tables_own_tags_and_settings_keep_more(shop):
     assert rows == [[1, 2], [4], [5]]
 
 
+def test_a_table_branch_keeps_what_its_own_settings_ask(shop):
+    for order in (3, 4, 5, 6):
+        replace_orders(shop, f"r{order}", order)
+    table = shop.catalog().load_table("sales.orders")
+    _, _, four, five, _ = (snapshot.snapshot_id for snapshot in table.snapshots())
+    table.manage_snapshots().create_branch(five, "side", min_snapshots_to_keep=2).commit()
+    set_policy(shop, [NOTHING])
+    assert gc(shop, "--apply")["snapshots"] == 2
+    assert column(shop.catalog(), "sales.orders", "id", four) == [4]
+
+
+def test_a_longer_retention_does_not_miss_what_a_shorter_one_let_go(shop):
+    replace_orders(shop, "one", 3)
+    shop.weir("tag", "create", "kept")
+    set_policy(shop, [NOTHING])
+    gc(shop, "--apply")
+    shop.stop()
+    shop.start()
+    table = shop.branch("more", "--from", "kept").load_table("sales.orders")
+    table.transaction().set_properties(
+        {"history.expire.min-snapshots-to-keep": "9"}
+    ).commit_transaction()
+    assert gc(shop, "--apply")["skipped"] == {}
+    set_policy(shop, ["retain: {history: 30d}"])
+    assert gc(shop, "--apply")["skipped"] == {}
+
+
+def test_metrics_are_kept_while_their_branch_can_ask_for_them(shop):
+    check = "row_count <= historical_average * 10"
+    shop.weir("branch", "create", "rules")
+    shop.apply("contract", f"tables: {{sales.orders: {{checks: ['{check}']}}}}", "rules")
+    shop.weir("publish", "rules")
+    set_policy(shop, [NOTHING])
+    shop.weir("branch", "create", "release/1")
+    stage_order(shop, "load", 3)
+    for target in ("main", "release/1"):
+        shop.weir("publish", "load", "--into", target)
+    assert gc(shop, "--apply")["results"] == 0
+    shop.weir("branch", "delete", "release/1")
+    assert gc(shop, "--apply")["results"] == 1
+    stage_order(shop, "next", 4)
+    assert "history has 2 of" in shop.weir("audit", "next", "--json").stdout
+
+
 def test_it_resumes_after_a_crash(shop):
     set_policy(shop, [NOTHING])
     home = path_of(shop.catalog().load_table("sales.orders").location())
@@ -284,7 +291,7 @@ def test_on_s3(tmp_path):
         verify(server)
 
 
-def write_at_random(server, writer, stop, expected):
+def write_at_random(server, writer, stop, expected, begun):
     """Each writer owns a table, so it knows what every commit of its own must show."""
     dice, name, rows = random.Random(writer), f"sales.t{writer}", [0]
     abandoned = []
@@ -305,7 +312,10 @@ def write_at_random(server, writer, stop, expected):
             ]
         else:
             rows = staged
-            expected[run_job(server, branch)["result"]["commit"]] = (name, rows)
+            before = time.time()
+            commit = run_job(server, branch)["result"]["commit"]
+            begun[commit] = before
+            expected[commit] = (name, rows)
             if dice.random() < 0.2:
                 server.weir("tag", "create", f"tag-{branch}")
                 expected[f"tag-{branch}"] = (name, rows)
@@ -319,19 +329,20 @@ def test_random_writers_beside_repeated_clean_ups(shop):
     for writer in writers:
         append(shop.catalog(), f"sales.t{writer}", id=[0])
     set_policy(shop, [f"retain: {{history: {grace}s, grace: {grace}s}}"])
-    stop, expected, deleted = threading.Event(), {}, 0
+    stop, expected, begun, deleted = threading.Event(), {}, {}, 0
 
     def check(ref, name, rows):
-        """False if the commit has expired, which is the only other answer allowed."""
+        """False if the commit has expired, which only one past its retention may have."""
         try:
             assert column(shop.catalog(ref.split("#")[0]), name, "id") == rows
         except RESTError as error:
             assert "has expired" in str(error) and not ref.startswith(("tag-", "main"))
+            assert time.time() - begun[ref] > grace
             return False
         return True
 
     with ThreadPoolExecutor(len(writers)) as pool:
-        runs = [pool.submit(write_at_random, shop, w, stop, expected) for w in writers]
+        runs = [pool.submit(write_at_random, shop, w, stop, expected, begun) for w in writers]
         end = time.monotonic() + 10 * SCALE
         try:
             while time.monotonic() < end:

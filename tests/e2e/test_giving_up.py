@@ -1,17 +1,15 @@
 """A request whose inline audit outlasts the client, or the deadline, never commits."""
 
-import fcntl
 import json
-import shutil
-import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
+from harness.brake import Brake
 from harness.nessie import Nessie, put
 from harness.sales import publish_shop, stage_order
-from harness.server import SEARCH_PATH, Server
+from harness.server import Server
 from harness.tables import column
 
 
@@ -35,31 +33,6 @@ def iceberg_commit(server):
     ]
     body = {"requirements": [], "updates": updates}
     return "/iceberg/v1/main/namespaces/sales/tables/orders", body
-
-
-class Brake:
-    """Stands in front of the real DuckDB, and holds it back on demand."""
-
-    def __init__(self, folder):
-        self.program, self.lock, self.reached = (folder / n for n in ("duckdb", "lock", "reached"))
-        flock, duckdb = (shutil.which(name, path=SEARCH_PATH) for name in ("flock", "duckdb"))
-        steps = [f": > {self.reached}", f"{flock} -s {self.lock} /bin/true", f'exec {duckdb} "$@"']
-        self.program.write_text("\n".join(["#!/bin/sh", *steps, ""]))
-        self.program.chmod(0o755)
-
-    @contextmanager
-    def held(self):
-        with self.lock.open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self.reached.unlink(missing_ok=True)
-            yield
-
-    def await_audit(self):
-        for _ in range(6000):
-            if self.reached.exists():
-                return
-            time.sleep(0.01)
-        raise TimeoutError("no audit began")
 
 
 @contextmanager

@@ -90,6 +90,7 @@ static enum err propose(const struct attempt *attempt, void *context, struct err
 {
     struct edit *edit = ((struct submission *)context)->edit;
 
+    edit->claims = (claim_list){0};
     return edit->apply(edit, attempt->draft, err);
 }
 
@@ -98,6 +99,9 @@ static enum err record_commit(struct kv *txn, const struct commit *commit, void 
 {
     const struct submission *submission = context;
 
+    TRY(removal_check_claims(txn, &submission->edit->claims, err));
+    if (!submission->key.name)
+        return OK;
     return replay_record(
         txn, &submission->key,
         &(struct replay_outcome){.commit = commit->link.id, .result = submission->edit->result},
@@ -121,7 +125,7 @@ static enum err submit(struct verdict *verdict, struct submission *submission, s
         .propose = propose,
         .context = submission,
         .cancel = request->cancel,
-        .also_write = submission->key.name ? record_commit : NULL,
+        .also_write = record_commit,
     };
 
     TRY_ALLOC(proposal.message);
@@ -138,6 +142,9 @@ static enum err failed_after_commit(struct error *err)
 
 static enum err reply_done(struct edit *edit, struct draft *view, struct error *err)
 {
+    /* The deadline is for the commit, and that is made. */
+    CANCEL_SCOPE(NULL);
+
     if (!edit->reply)
         return reply_empty(edit->request, 204);
     return edit->reply(edit, view, err) == OK ? OK : failed_after_commit(err);

@@ -11,6 +11,7 @@ struct edit {
     json_t *body;
     VEC(struct address) addresses; /* what it touches, all on one branch */
     json_t *result;                /* what `apply` leaves for `reply`, if anything */
+    claim_list claims;             /* the old files that `apply` takes up */
 
     /* Runs again, on a new draft, if the branch has moved. */
     enum err (*apply)(struct edit *edit, struct draft *draft, struct error *err);

@@ -51,6 +51,7 @@ static enum err adopt(struct edit *edit, struct draft *draft, struct error *err)
 
     TRY(json_get_text(&file, edit->body, "metadata-location", JSON_REQUIRED, err));
     TRY(json_get_bool(&overwrite, edit->body, "overwrite", JSON_OPTIONAL, err));
+    TRY(removal_claim(&edit->claims, edit->request->arena, target.catalog, file, err));
     /* Clients would show a 404 as a missing namespace. */
     enum err code = catalog_register(&target, edit->type, file, overwrite, err);
     return code == ERR_NO_FILE ? error_set(err, ERR_INVALID, "%s", error_message(err)) : code;
@@ -66,12 +67,19 @@ enum err iceberg_register(struct request *request, struct error *err)
     return edit_submit(&edit, err);
 }
 
+static enum err commit_table(struct edit *edit, const struct table_target *target,
+                             const json_t *change, struct error *err)
+{
+    TRY(table_commit(target, change, err));
+    return table_commit_claim(&edit->claims, target, change, err);
+}
+
 static enum err commit(struct edit *edit, struct draft *draft, struct error *err)
 {
     struct table_target target = edit_target(edit, draft, 0);
 
     return edit->type == CONTENT_VIEW ? view_commit(&target, edit->body, err)
-                                      : table_commit(&target, edit->body, err);
+                                      : commit_table(edit, &target, edit->body, err);
 }
 
 enum err iceberg_commit(struct request *request, struct error *err)
@@ -113,7 +121,7 @@ static enum err commit_each(struct edit *edit, struct draft *draft, struct error
     for (size_t i = 0; !resent && i < edit->addresses.count; i++) {
         struct table_target target = edit_target(edit, draft, i);
         TRY(cancel_check(edit->request->cancel, err));
-        if (table_commit(&target, json_array_get(changes, i), err))
+        if (commit_table(edit, &target, json_array_get(changes, i), err))
             return error_wrap(err, "%s", name_written(edit->request->arena, target.name));
     }
     return OK;

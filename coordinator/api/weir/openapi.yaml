@@ -989,7 +989,7 @@ components:
         bytes: {type: integer}
         objects: {type: integer}
         object_bytes: {type: integer}
-        results: {type: integer, description: Stored audit results that were forgotten.}
+        results: {type: integer, description: Stored audit results and values of metrics that were forgotten.}
         skipped: {type: object, description: The reason for each table., additionalProperties: {type: string}}
         error: {oneOf: [{$ref: "#/components/schemas/Error"}, {type: "null"}]}
 

@@ -1,0 +1,35 @@
+/* Clean-up's notes of the metadata files and manifest lists that it deletes. They tell an expired
+ * file from a lost one, and keep a commit from taking up a file that is on its way out.
+ *
+ * Clean-up notes a batch, looks at the refs once more, deletes what is still not needed, and then
+ * settles the batch. So a commit that claims a file either is seen by that look or sees the note.
+ */
+#pragma once
+
+#include "coordinator/catalog/catalog.h"
+
+/* By its name, whether it is of a kind that is noted. All other files are reached through these. */
+bool removal_is_noted_kind(const char *location);
+enum err removal_note(struct kv *txn, const char *location, struct error *err) MUST_CHECK;
+enum err removal_withdraw(struct kv *txn, const char *location, struct error *err) MUST_CHECK;
+/* All the files that were noted so far are now deleted or spared. */
+enum err removal_settle(struct kv *txn, struct error *err) MUST_CHECK;
+
+enum err removal_is_noted(bool *noted, struct kv *kv, const char *location, struct error *err)
+    MUST_CHECK;
+/* Turns the ERR_NO_FILE of a noted file into ERR_EXPIRED. Returns the code that `err` then has. */
+enum err removal_explain_absence(struct kv *kv, const char *location, struct error *err);
+
+struct claim {
+    const char *location;
+    uint64_t batch; /* of its note when it was claimed; 0 for none */
+};
+typedef VEC(struct claim) claim_list;
+
+/* For an old file that a commit is to rely on. ERR_EXPIRED if clean-up has deleted it, or is about
+ * to; one that somebody has put back is fine. */
+enum err removal_claim(claim_list *claims, struct arena *arena, struct catalog *catalog,
+                       const char *location, struct error *err) MUST_CHECK;
+/* In the transaction that commits. ERR_EXPIRED if clean-up has come to one of them since. */
+enum err removal_check_claims(struct kv *txn, const claim_list *claims, struct error *err)
+    MUST_CHECK;
