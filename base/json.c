@@ -34,6 +34,23 @@ static bool nests_too_deeply(struct slice text)
     return false;
 }
 
+size_t json_estimate_values(struct slice text)
+{
+    size_t values = 1;
+    bool in_string = false;
+
+    for (size_t at = 0; at < text.size; at++) {
+        uint8_t c = text.data[at];
+        if (c == '"')
+            in_string = !in_string;
+        else if (in_string)
+            at += c == '\\';
+        else
+            values += c == ',' || c == '[' || c == '{';
+    }
+    return values;
+}
+
 enum err json_read(json_t **value, struct arena *arena, struct slice text, struct error *err)
 {
     json_error_t why;

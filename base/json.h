@@ -13,6 +13,8 @@ enum { JSON_MAX_DEPTH = 200 };
 /* The value belongs to `arena`. A BOM is skipped; a repeated key is ERR_INVALID. */
 enum err json_read(json_t **value, struct arena *arena, struct slice text, struct error *err)
     MUST_CHECK;
+/* No fewer than json_read() would make, and without making them. */
+size_t json_estimate_values(struct slice text);
 /* Gives a new reference to `arena`. NULL if `value` is NULL or memory ran out. */
 json_t *json_adopt(struct arena *arena, json_t *value) MUST_CHECK;
 

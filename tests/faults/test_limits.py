@@ -1,6 +1,8 @@
 """The fixed limits of docs/operations.md. The configurable ones are in e2e/test_http.py."""
 
+import gzip
 import json
+import select
 import socket
 import time
 from contextlib import ExitStack
@@ -28,6 +30,7 @@ PAST_A_LIMIT = {
     "yaml aliases": (*policy(ALIAS_BOMB), "500000"),
     "name bytes": ("POST", SPACES, {"namespace": ["n" * 2001]}, "2000"),
     "name levels": ("POST", SPACES, {"namespace": ["n"] * 21}, "20"),
+    "json values": ("POST", SPACES, {"namespace": [{}] * 1_000_000}, "1000000"),
     "ref name": ("POST", V1 + "/refs", {"name": "r" * 256}, "255"),
     "sql": ("POST", V1 + "/query", {"sql": "select 1" + " " * (1 << 20)}, "1048576"),
     "rows": ("POST", V1 + "/query", {"sql": "select 1", "limit": 1_000_001}, "1000000"),
@@ -67,11 +70,11 @@ def test_a_user_holds_a_thousand_tokens(server):
     assert "1000" in server.request("POST", V1 + "/tokens", 413, json={}).text
 
 
-def begin_post(server, path, size):
+def begin_post(server, path, size, headers=""):
     address = urlsplit(server.url)
     client = socket.create_connection((address.hostname, address.port), timeout=60)
     head = f"Host: weir\r\nAuthorization: Bearer {server.token}\r\nContent-Length: {size}"
-    client.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n\r\n".encode())
+    client.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n{headers}\r\n".encode())
     return client
 
 
@@ -106,6 +109,22 @@ def test_unfinished_bodies_share_a_bounded_room(server):
     wait_until(lambda: attempt().status_code == 400)
 
 
+def test_a_trickle_loses_its_room_at_the_deadline(server):
+    restart(server, "limits: {body_size: 1MiB, deadline: 2s}")
+
+    def has_room():
+        return server.request("POST", V1 + "/refs", data=" " * (1 << 20)).status_code == 400
+
+    with ExitStack() as stack:
+        clients = [stack.enter_context(begin_post(server, SPACES, 1 << 20)) for _ in range(24)]
+        for client in clients:
+            client.sendall(b" " * ((1 << 20) - 100))
+        time.sleep(2)
+        for client in clients:
+            client.sendall(b" ")
+        wait_until(has_room)
+
+
 @pytest.fixture
 def stalled(server, tmp_path):
     """A server with a release to audit, whose DuckDB never answers."""
@@ -116,6 +135,20 @@ def stalled(server, tmp_path):
     program.chmod(0o755)
     restart(server, f"engine: {{duckdb: {program}, processes: 1}}")
     return server
+
+
+def test_what_a_small_body_grows_into_counts_against_that_room(stalled):
+    """Queries are never answered here, so each keeps what it inflated."""
+    restart(stalled, "limits: {body_size: 1MiB}")
+    body = gzip.compress(b'{"sql": "select 1"}' + b" " * 1_000_000)
+    with ExitStack() as stack:
+        clients = []
+        for _ in range(40):
+            client = begin_post(stalled, V1 + "/query", len(body), "Content-Encoding: gzip\r\n")
+            clients.append(stack.enter_context(client))
+            client.sendall(body)
+        answered, _, _ = select.select(clients, [], [], 30)
+        assert answered and answered[0].recv(100).startswith(b"HTTP/1.1 503")
 
 
 def test_jobs_queue_up_to_their_limit(stalled):
@@ -142,3 +175,18 @@ def test_a_client_that_vanishes_frees_its_worker(stalled, path, body):
         client.sendall(sent)
         wait_until(lambda: working(1))
     wait_until(lambda: working(0))
+
+
+def test_a_silent_s3_holds_a_request_no_longer_than_its_deadline(server):
+    server.catalog().create_namespace("db")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        s3 = {"endpoint": f"http://127.0.0.1:{silent.getsockname()[1]}", "region": "eu-west-1"}
+        s3 |= {"access_key_id": "id", "secret_access_key": "secret"}
+        lake = {"name": "lake", "location": "s3://lake/warehouse", "s3": s3}
+        restart(server, json.dumps({"warehouses": [lake], "limits": {"deadline": "1s"}}))
+        body = {"name": "t", "schema": {"type": "struct", "fields": []}}
+        assert "deadline" in server.request("POST", SPACES + "/db/tables", 403, json=body).text
+
+        server.request("POST", V1 + "/gc", 200, json={"apply": True})
+        server.stop()
+    assert "cancelled" in server.log.read_text().splitlines()[-1]

@@ -1,5 +1,6 @@
 /* A request's body, within the limits. */
 #include "base/gzip.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "coordinator/api/http/exchange.h"
 
@@ -10,6 +11,9 @@ enum {
     LEAST_DRAINED_BYTES = 8 << 20,
     DRAINED_BODIES = 4,
     BUFFERED_BODIES = 16, /* of the largest size, in all requests together */
+    MOST_INFLATION = 1032,
+    MOST_VALUES = 1000000,
+    VALUE_BYTES = 100, /* about what jansson takes for one */
 };
 
 static size_t configured_limit(const struct exchange *exchange)
@@ -62,42 +66,75 @@ enum err body_expect(struct exchange *exchange, struct error *err)
     return OK;
 }
 
+static size_t shared_room(const struct exchange *exchange)
+{
+    return LEAST_DRAINED_BYTES + (BUFFERED_BODIES * configured_limit(exchange));
+}
+
+static void give_back(struct exchange *exchange, size_t bytes)
+{
+    exchange->buffered -= bytes;
+    exchange->server->buffered_bytes -= (int64_t)bytes;
+}
+
+static enum err take_room(struct exchange *exchange, size_t bytes, struct error *err)
+{
+    exchange->buffered += bytes;
+    if ((size_t)(exchange->server->buffered_bytes += (int64_t)bytes) <= shared_room(exchange))
+        return OK;
+    give_back(exchange, bytes);
+    return error_set(err, ERR_BUSY,
+                     "other requests' bodies fill the server's room for them "
+                     "(about %d times limits.body_size)",
+                     BUFFERED_BODIES);
+}
+
 enum err body_add(struct exchange *exchange, struct slice part, struct error *err)
 {
-    struct http_server *server = exchange->server;
-
     if (exchange->uploaded > body_limit(exchange))
         return too_large(exchange, "", err);
-    if ((size_t)server->buffered_bytes + part.size >
-        LEAST_DRAINED_BYTES + (BUFFERED_BODIES * configured_limit(exchange)))
-        return error_set(err, ERR_BUSY,
-                         "other requests' bodies fill the server's room for them "
-                         "(about %d times limits.body_size)",
-                         BUFFERED_BODIES);
+    /* Or a trickle would keep its room for ever. */
+    TRY(cancel_check(&exchange->cancel, err));
+    TRY(take_room(exchange, part.size, err));
     buf_add(&exchange->upload, part.data, part.size);
-    exchange->buffered += part.size;
-    server->buffered_bytes += (int64_t)part.size;
     return buf_check(&exchange->upload, err);
 }
 
-enum err body_finish(struct exchange *exchange, struct error *err)
+static enum err inflate_body(struct exchange *exchange, struct error *err)
 {
     struct slice *body = &exchange->request.body;
+    size_t most = body_limit(exchange);
 
-    *body = slice_of(buf_text(&exchange->upload), exchange->upload.size);
-    if (!exchange->gzipped || body->size == 0)
-        return OK;
-
-    enum err code = gzip_inflate(body, &exchange->arena, *body, body_limit(exchange), err);
+    if (body->size < most / MOST_INFLATION)
+        most = body->size * MOST_INFLATION;
+    TRY(take_room(exchange, most, err));
+    enum err code = gzip_inflate(body, &exchange->arena, *body, most, err);
+    give_back(exchange, code == OK ? most - body->size : most);
     if (code == ERR_LIMIT)
         return too_large(exchange, " after gzip", err);
     return code == OK ? OK : error_wrap(err, "the request's body");
 }
 
+enum err body_finish(struct exchange *exchange, struct error *err)
+{
+    exchange->request.body = slice_of(buf_text(&exchange->upload), exchange->upload.size);
+    return exchange->gzipped && exchange->upload.size > 0 ? inflate_body(exchange, err) : OK;
+}
+
+enum err body_expect_json(struct exchange *exchange, struct error *err)
+{
+    size_t values = json_estimate_values(exchange->request.body), half = shared_room(exchange) / 2;
+
+    if (values > MOST_VALUES)
+        return error_set(err, ERR_LIMIT, "the request's body is past the limit of %d JSON values",
+                         MOST_VALUES);
+    /* Any one body must fit when it is alone. */
+    return take_room(exchange, values * VALUE_BYTES < half ? values * VALUE_BYTES : half, err);
+}
+
 void body_discard(struct exchange *exchange)
 {
     if (exchange->buffered)
-        exchange->server->buffered_bytes -= (int64_t)exchange->buffered;
-    exchange->buffered = 0;
+        give_back(exchange, exchange->buffered);
     buf_free(&exchange->upload);
 }

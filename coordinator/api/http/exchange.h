@@ -78,6 +78,8 @@ enum err route_find(struct exchange *exchange, struct error *err) MUST_CHECK;
 enum err body_expect(struct exchange *exchange, struct error *err) MUST_CHECK;
 enum err body_add(struct exchange *exchange, struct slice part, struct error *err) MUST_CHECK;
 enum err body_finish(struct exchange *exchange, struct error *err) MUST_CHECK;
+/* Before it is parsed, which can take many times its size. */
+enum err body_expect_json(struct exchange *exchange, struct error *err) MUST_CHECK;
 /* Whether to read `size` bytes of a refused request, so that its client lives to hear why. */
 bool body_worth_draining(const struct exchange *exchange, size_t size);
 size_t body_declared_size(const struct exchange *exchange);

@@ -71,6 +71,7 @@ enum err request_json(json_t **object, struct request *request, struct error *er
 {
     if (request->body.size == 0)
         return error_set(err, ERR_INVALID, "the request needs a JSON object as its body");
+    TRY(body_expect_json(exchange_of(request), err));
     if (json_read(object, request->arena, request->body, err) != OK)
         return error_wrap(err, "the request's body");
     if (!json_is_object(*object))
