@@ -11,6 +11,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* In the form that `b2sum --check` reads. */
 #define CHECKSUMS_FILE "checksums"
@@ -131,9 +132,30 @@ static enum err record_restore(struct repo *txn, void *context, struct error *er
     return notice_write(txn, NOTICE_RESTORE_BACKUP, "Restore the catalog from a backup", err);
 }
 
-static enum err restore(const struct invocation *invocation, struct error *err)
+static enum err fill_folder(const char *source, const char *folder, struct error *err)
 {
     CLEANUP(services_close) struct services services = {0};
+
+    for (const char *const *name = repo_files; *name; name++)
+        TRY(copy_file(source, folder, *name, err));
+    TRY(repo_open(&services.repo, folder, err));
+    TRY(repo_write(services.repo, record_restore, NULL, err));
+    /* Last, so that a folder with this file is whole. */
+    return copy_file(source, folder, CONFIG_FILE, err);
+}
+
+/* Or the next attempt would refuse to overwrite them. */
+static void remove_copies(struct arena *arena, const char *folder)
+{
+    for (const char *const *name = repo_files; *name; name++) {
+        const char *path = arena_printf(arena, "%s/%s", folder, *name);
+        if (path)
+            (void)unlink(path);
+    }
+}
+
+static enum err restore(const struct invocation *invocation, struct error *err)
+{
     const char *source = invocation->operands.items[0];
     const char *folder = invocation->operands.items[1];
     const char *store = arena_printf(invocation->arena, "%s/store", folder);
@@ -147,12 +169,10 @@ static enum err restore(const struct invocation *invocation, struct error *err)
     TRY(check_file(list, source, folder, CONFIG_FILE, err));
 
     TRY(file_make_folders(store, PRIVATE_FOLDER, err));
-    for (const char *const *name = repo_files; *name; name++)
-        TRY(copy_file(source, folder, *name, err));
-    TRY(repo_open(&services.repo, folder, err));
-    TRY(repo_write(services.repo, record_restore, NULL, err));
-    /* Last, so that a folder with this file is whole. */
-    TRY(copy_file(source, folder, CONFIG_FILE, err));
+    if (fill_folder(source, folder, err) != OK) {
+        remove_copies(invocation->arena, folder);
+        return error_wrap(err, "nothing was restored");
+    }
     printf("Restored the catalog in %s. Next:\n\n  weir-server fsck %s\n  weir-server run %s\n",
            folder, folder, folder);
     return OK;

@@ -2,7 +2,10 @@
 #include "coordinator/server/command.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static const struct command *const commands[] = {
     &init_command, &run_command,        &backup_command,        &restore_command,
@@ -86,9 +89,22 @@ static void complain(const char *label, const char *text)
     (void)fprintf(stderr, "%s: %s\n", label, buf_text(&line));
 }
 
+/* The store is read through a memory map, where a missing or unreadable page is this signal. */
+static void on_bus_error(int number)
+{
+    static const char words[] = "error: the store's file is cut short, or its disk has failed\n"
+                                "hint: restore a backup\n";
+
+    (void)number;
+    IGNORE(write(STDERR_FILENO, words, sizeof words - 1));
+    _exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
     ERROR(error);
+
+    (void)signal(SIGBUS, on_bus_error);
     enum err code = dispatch(argv + (argc > 0), &error);
 
     if (code != OK) {

@@ -1,5 +1,7 @@
 """weir-server backup, restore, fsck, rotate-key and recover-admin."""
 
+import os
+import resource
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -95,6 +97,25 @@ def test_a_store_of_an_unknown_version_is_left_untouched(server):
         assert done.returncode != 0
         assert "format version" in done.stderr
     assert before == {file: file.read_bytes() for file in (server.folder / "store").iterdir()}
+
+
+def test_a_restore_that_fails_can_be_repeated(server, tmp_path):
+    backup, later, fresh = (tmp_path / name for name in ("backup", "later", "fresh"))
+    server.tool("backup", server.folder, backup)
+    shutil.copytree(backup, later)
+    (later / "store/format").write_text("weir store 2\n")
+    with (later / "checksums").open("a") as sums:
+        subprocess.run(["b2sum", "-l", "256", "store/format"], cwd=later, stdout=sums, check=True)
+    assert "format version" in server.tool("restore", later, fresh, status=2).stderr
+    server.tool("restore", backup, fresh)
+
+
+def test_a_store_that_is_cut_short_is_named(server, tmp_path):
+    server.stop()
+    os.truncate(server.folder / "store/data.mdb", 2 * resource.getpagesize())
+    for command in ["run"], ["fsck"], ["backup", tmp_path / "backup"]:
+        done = server.tool(command[0], server.folder, *command[1:], status=1)
+        assert "cut short" in done.stderr
 
 
 def test_a_store_of_version_1_still_verifies_and_serves(server):
