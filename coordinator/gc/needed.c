@@ -49,7 +49,7 @@ static enum err need(struct run *run, const char *location, struct error *err)
 
     if (!location)
         return OK;
-    TRY(lenders_note(run, location, err));
+    TRY(loans_note(run, location, err));
     TRY(set_add(&run->needed.names, run->arena, own_name(location), err));
     if (!strchr(location, '%') || !text_from_percent(&unescaped, slice_text(location), false))
         return OK;
@@ -218,7 +218,7 @@ static enum err block(struct run *run, const struct content *table,
     TRY(note_folder(&own, &needed->blocked, run, table->location, err));
     if (metadata)
         TRY(note_folder(&own, &needed->blocked, run, metadata->location, err));
-    bool blocks_all = was_there && own && lenders_may_be_any(metadata);
+    bool blocks_all = was_there && own && loans_may_be_anywhere(metadata);
     error_wrap(cause, "%s, as not all of it can be read",
                blocks_all ? "it may have files in any folder, and none at all is deleted"
                           : "nothing of it is deleted");

@@ -84,7 +84,7 @@ enum err run_all(struct run *run, struct error *err)
 
     tally_step(run->tally, "reading the manifests of retained commits");
     TRY(needed_update(run, err));
-    TRY(lenders_remember(run, err));
+    TRY(loans_remember(run, err));
     tally_step(run->tally, "going through the warehouses");
     TRY(files_sweep(run, err));
     tally_step(run->tally, "going through the store");

@@ -91,12 +91,12 @@ enum err folders_adopt(const char **folder, struct arena *arena, struct catalog 
 enum err needed_update(struct run *run, struct error *err) MUST_CHECK;
 bool needed_has(const struct needed *needed, const char *location);
 
-/* lenders.c: notes the folder of a needed file, if it is not that of the table being read. */
-enum err lenders_note(struct run *run, const char *location, struct error *err) MUST_CHECK;
+/* loans.c: notes the folder of a needed file, if it is not that of the table being read. */
+enum err loans_note(struct run *run, const char *location, struct error *err) MUST_CHECK;
 /* Stores them for later runs, and adds those of earlier runs if a table could not be read. */
-enum err lenders_remember(struct run *run, struct error *err) MUST_CHECK;
+enum err loans_remember(struct run *run, struct error *err) MUST_CHECK;
 /* Whether the table may have files in any folder. `metadata` is NULL if it could not be read. */
-bool lenders_may_be_any(const struct table_metadata *metadata);
+bool loans_may_be_anywhere(const struct table_metadata *metadata);
 
 /* files.c: deletes the old files in Weir's own folders that are not needed. */
 enum err files_sweep(struct run *run, struct error *err) MUST_CHECK;

@@ -21,14 +21,14 @@ static enum err add(struct run *run, struct slice folder, struct error *err)
     return OK;
 }
 
-enum err lenders_note(struct run *run, const char *location, struct error *err)
+enum err loans_note(struct run *run, const char *location, struct error *err)
 {
     struct slice folder = home_find_id(repo_catalog_id(run->repo), location);
 
     return folder.data && !slice_equal(folder, run->needed.home) ? add(run, folder, err) : OK;
 }
 
-enum err lenders_remember(struct run *run, struct error *err)
+enum err loans_remember(struct run *run, struct error *err)
 {
     struct kv *kv = repo_kv(run->repo);
     struct slice earlier = {0};
@@ -45,7 +45,7 @@ enum err lenders_remember(struct run *run, struct error *err)
 }
 
 /* `add_files` and `snapshot` give a table a name mapping. */
-bool lenders_may_be_any(const struct table_metadata *metadata)
+bool loans_may_be_anywhere(const struct table_metadata *metadata)
 {
     static const char *const signs[] = {NAME_MAPPING_PROPERTY, "write.data.path",
                                         "write.object-storage.path", "write.folder-storage.path"};
