@@ -6,6 +6,7 @@
 #include "coordinator/server/command.h"
 #include "coordinator/server/services.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -14,6 +15,7 @@
 /* Long enough for the commits under way; an audit is cancelled, and its results are kept. */
 #define STOP_GRACE_US (2 * SECOND_US)
 enum { MOST_PEM_BYTES = 1 << 20, MOST_DESCRIPTORS = 1 << 17 };
+enum { SECONDS_BETWEEN_TRIMS = 5 };
 
 static enum err read_pem(const char **pem, struct arena *arena, const char *path, struct error *err)
 {
@@ -36,7 +38,7 @@ static void allow_descriptors(void)
     }
 }
 
-/* Before any thread starts, so that all inherit the mask and only sigwait() sees these. */
+/* Before any thread starts, so that all inherit the mask and only await_stop() sees these. */
 static sigset_t hold_stop_signals(void)
 {
     sigset_t stops;
@@ -49,6 +51,16 @@ static sigset_t hold_stop_signals(void)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     return stops;
+}
+
+/* Meanwhile hands freed memory back: each thread's heap would stay as large as its largest job. */
+static int await_stop(const sigset_t *stops)
+{
+    int received;
+
+    while ((received = sigtimedwait(stops, NULL, &(struct timespec){SECONDS_BETWEEN_TRIMS, 0})) < 0)
+        malloc_trim(0);
+    return received;
 }
 
 static void warn_of_exposure(const struct config *config, const struct services *services,
@@ -72,7 +84,6 @@ static enum err serve(const struct config *config, const struct services *servic
                       const sigset_t *stops, struct error *err)
 {
     struct http_server *server;
-    int received = 0;
 
     TRY(http_server_open(&server, &config->http, services, err));
     warn_of_exposure(config, services, http_server_url(server));
@@ -81,7 +92,7 @@ static enum err serve(const struct config *config, const struct services *servic
     printf("weir-server listening on %s\n", http_server_url(server));
     (void)fflush(stdout);
 
-    sigwait(stops, &received);
+    int received = await_stop(stops);
     log_event(LOG_INFO, "stopping", "signal", received == SIGINT ? "SIGINT" : "SIGTERM");
     http_server_drain(server, STOP_GRACE_US);
     gate_stop(services->gate);
