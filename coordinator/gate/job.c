@@ -171,6 +171,7 @@ static void execute(struct job *job)
 {
     ARENA(arena);
     ERROR(error);
+    CANCEL_SCOPE(&job->cancel);
     struct verdict verdict;
 
     job_progress(job, 0, 0, "merging");

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from harness.brake import Brake
 from harness.cleaning import NOTHING, age_files, files, gc, ids, path_of, replace_orders, verify
+from harness.nessie import Nessie, put
 from harness.sales import publish_shop, run_job, set_policy, stage_order
 from harness.server import Server
 from harness.tables import append
@@ -101,7 +102,20 @@ def test_a_branch_cannot_go_back_to_a_snapshot_that_was_let_go(shop):
 
 
 @pytest.mark.sanitized
-def test_a_file_that_goes_while_it_is_being_registered_never_lands(tmp_path):
+def register_through_iceberg(server, location):
+    body = {"name": "orders", "metadata-location": location, "overwrite": True}
+    return server.request("POST", REGISTER, json=body)
+
+
+def register_through_nessie(server, location):
+    nessie = Nessie(server)
+    staged = nessie.content("etl", "sales.orders") | {"metadataLocation": location}
+    body = {"commitMeta": {"message": "old"}, "operations": [put("sales.orders", staged)]}
+    return server.request("POST", f"/api/v2/trees/main@{server.head()}/history/commit", json=body)
+
+
+@pytest.mark.parametrize("register", [register_through_iceberg, register_through_nessie])
+def test_a_file_that_goes_while_it_is_being_registered_never_lands(tmp_path, register):
     brake = Brake(tmp_path)
     with Server(tmp_path / "weir", config=f"engine: {{duckdb: {brake.program}}}") as server:
         publish_shop(server)
@@ -113,10 +127,9 @@ def test_a_file_that_goes_while_it_is_being_registered_never_lands(tmp_path):
         table.transaction().set_properties(later="yes").commit_transaction()
         age_files(server)
 
-        body = {"name": "orders", "metadata-location": old, "overwrite": True}
         with ThreadPoolExecutor() as pool:
             with brake.held():
-                reply = pool.submit(server.request, "POST", REGISTER, json=body)
+                reply = pool.submit(register, server, old)
                 brake.await_audit()
                 server.weir("gc", "--apply")
                 assert not path_of(old).exists()
@@ -124,7 +137,7 @@ def test_a_file_that_goes_while_it_is_being_registered_never_lands(tmp_path):
         assert ids(server) == [1, 2]
 
         path_of(old).write_bytes(saved)
-        server.request("POST", REGISTER, 200, json=body)
+        assert register(server, old).ok
         assert ids(server) == [1, 2, 3]
 
 

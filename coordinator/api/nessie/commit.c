@@ -8,11 +8,13 @@
 #include "coordinator/api/nessie/operation.h"
 #include "coordinator/api/nessie/reference.h"
 #include "coordinator/api/nessie/wire.h"
+#include "coordinator/catalog/removal.h"
 #include "vcs/key.h"
 
 struct nessie_commit {
     struct arena *arena;
     operation_list operations;
+    claim_list claims;
     json_t *conflicts; /* of the latest attempt */
     json_t *blamed;    /* their names, so that each is there once */
 };
@@ -140,6 +142,23 @@ static enum err propose(const struct attempt *attempt, void *context, struct err
     return refuse_conflicts(commit, err);
 }
 
+static enum err claim_files(struct nessie_commit *commit, struct catalog *catalog,
+                            struct error *err)
+{
+    VEC_EACH(operation, &commit->operations)
+        if (operation->type == OPERATION_PUT && operation->content.location)
+            TRY(removal_claim(&commit->claims, commit->arena, catalog, operation->content.location,
+                              err));
+    return OK;
+}
+
+static enum err check_claims(struct kv *txn, const struct commit *made, void *context,
+                             struct error *err)
+{
+    (void)made;
+    return removal_check_claims(txn, &((const struct nessie_commit *)context)->claims, err);
+}
+
 static json_t *response_json(const struct nessie_commit *commit, const struct ref *branch,
                              const struct oid *head)
 {
@@ -165,6 +184,7 @@ enum err nessie_commit(struct request *request, struct error *err)
                                 .action = "commit",
                                 .message = "",
                                 .propose = propose,
+                                .also_write = check_claims,
                                 .context = &commit,
                                 .commit_if_empty = true,
                                 .cancel = request->cancel};
@@ -179,6 +199,7 @@ enum err nessie_commit(struct request *request, struct error *err)
     TRY(json_get_object(&meta, body, "commitMeta", JSON_REQUIRED, err));
     TRY(nessie_meta_read(&proposal.message, &proposal.properties, arena, meta, err));
     TRY(operations_read(&commit.operations, request, body, &expected.commit, err));
+    TRY(claim_files(&commit, request->services->catalog, err));
 
     enum err code = gate_submit(&verdict, arena, request->services->gate, &proposal, err);
     if (code == ERR_CONFLICT)
