@@ -2,6 +2,7 @@
 #include "coordinator/gate/passage.h"
 
 #include "base/clock.h"
+#include "base/mem.h"
 #include "base/text.h"
 #include "coordinator/audit/contract.h"
 #include "coordinator/catalog/state.h"
@@ -261,9 +262,12 @@ enum err gate_submit(struct verdict *verdict, struct arena *arena, struct gate *
                                   .arena = arena,
                                   .flight = &flight};
         bool settled;
-        TRY(attempt_once(&settled, &ticket, &passage, err));
-        if (settled)
-            return OK;
+        enum err code = attempt_once(&settled, &ticket, &passage, err);
+        /* What lost a part for lack of memory would be refused as malformed. */
+        if (code != OK && code != ERR_AUDIT && mem_failed())
+            return error_memory(err);
+        if (code != OK || settled)
+            return code;
     }
     return error_set(err, ERR_CONFLICT,
                      "'%s' moved under this change %d times in a row; nothing was committed",

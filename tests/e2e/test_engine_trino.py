@@ -141,7 +141,7 @@ def test_each_kind_of_check_means_the_same(trino, server, tmp_path):
     # The differences that the manual lists.
     for index, (table, text, _, _) in enumerate(meanings.CASES):
         name = f"{table}:case{index}"
-        if "isnan(" in text or "median(" in text:
+        if any(only_duckdbs in text for only_duckdbs in ("isnan(", "x.abs(", "median(")):
             wanted[name] = "error"
         elif text == "unique: address.zip":
             wanted[name]["samples"] = None
@@ -171,9 +171,13 @@ def test_only_the_listed_tables_go_to_trino_and_only_while_they_are_audited(trin
         server.request("GET", f"/iceberg/v1/namespaces/weir$audit/tables/{loan}", 404)
 
         Path(local_path(live_files(big)[0])).unlink()
-        [result] = [r for r in audit(server, "work", scan=True).values() if r["table"] == "big.t"]
-        assert result["outcome"] == "error"
-        assert "the file is missing" in result["message"]
+        results = audit(server, "work", scan=True)
+        assert {name: result["outcome"] for name, result in results.items()} == {
+            "big.t:readable": "error",
+            "big.t:unique(big_key)": "error",
+            "small.t:unique(small_key)": "fail",
+        }
+        assert "the file is missing" in results["big.t:unique(big_key)"]["message"]
 
 
 def test_a_query_that_runs_too_long_is_an_error_and_is_stopped(trino, tmp_path):
