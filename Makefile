@@ -15,6 +15,8 @@ FUZZ_SECONDS ?= 600
 LAUNCHER := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 BUILD_TOOLS := $(if $(shell command -v cmake >/dev/null && command -v ninja),,build-tools)
 PYTEST := $(VENV)/bin/pytest tests -q
+# Not in /tmp, which is often in memory, where a sync costs nothing.
+BENCH := cd tests && TMPDIR="$(CURDIR)/build/bench" WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m
 IN_VENV := PATH="$(CURDIR)/$(VENV)/bin:$$PATH"
 
 .PHONY: all build install package demo check test test-engines bench fuzz format lint lint-changed venv build-tools clean
@@ -50,9 +52,9 @@ test-engines: venv build
 
 bench: venv compile-release
 	cmake --build build/release --target load fill ceiling
-	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.versus_nessie \
-		--plot ../build/bench.svg $(BENCH_FLAGS)
-	cd tests && WEIR_BIN=../build/release/bin ../$(VENV)/bin/python -m bench.scaling
+	mkdir -p build/bench
+	$(BENCH) bench.versus_nessie --plot ../build/bench.svg $(BENCH_FLAGS)
+	$(BENCH) bench.scaling
 
 fuzz: compile-fuzz
 	tests/fuzz/run $(FUZZ_SECONDS)

@@ -1,5 +1,6 @@
-/* A commit's place in the graph, which is all that a walk needs of it. Recent ones are cached, since
- * each request on a busy branch walks the same few hundred. */
+/* A commit's place in the graph, which is all that a walk needs of it. Recent ones are cached,
+ * since each request on a busy branch walks the same few hundred. So reading one does not prove
+ * that the commit is still stored, or unaltered: commit_read() does. */
 #pragma once
 
 #include "vcs/commit.h"

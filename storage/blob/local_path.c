@@ -45,8 +45,11 @@ static enum err explain_step(const struct local_path *path, const struct blob *b
 static int make_folder(int parent, const char *name)
 {
     atomic_fetch_add(&folders_in_the_making, 1);
-    bool made = (mkdirat(parent, name, 0777) == 0 || errno == EEXIST) && fsync(parent) == 0;
-    int number = made ? 0 : errno;
+    bool is_new = mkdirat(parent, name, 0777) == 0;
+    int number = (is_new || errno == EEXIST) && fsync(parent) == 0 ? 0 : errno;
+    /* Left there, it would pass for durable. */
+    if (is_new && number != 0)
+        unlinkat(parent, name, AT_REMOVEDIR);
     atomic_fetch_sub(&folders_in_the_making, 1);
     return number;
 }
@@ -74,7 +77,8 @@ static enum err step_down(struct local_path *path, const struct blob *blob,
     return OK;
 }
 
-/* All the steps in one call. Whatever stops it, an old kernel too, is left to the walk to explain. */
+/* All the steps in one call. Whatever stops it, an old kernel too, is left to the walk to explain.
+ */
 static bool leap_down(struct local_path *path)
 {
     struct open_how how = {.flags = OPEN_FOLDER, .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};

@@ -1,5 +1,6 @@
 # Built by `make bench`.
 add_executable(fill EXCLUDE_FROM_ALL fill.c)
+weir_expose(fill tests/bench/load)
 target_link_libraries(fill PRIVATE weir_catalog)
 
 add_executable(load EXCLUDE_FROM_ALL load/main.c load/connection.c load/workload.c)

@@ -2,7 +2,7 @@
 
 import json
 import os
-import resource
+import select
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,44 +17,83 @@ SCHEMA = {
     "fields": [{"id": n, "name": f"c{n}", "type": "long", "required": False} for n in range(1, 11)],
 }
 CLIENTS = {"table-commits": 16, "table-loads": 16, "nessie-commits": 16, "merges": 32}
+TABLES = 16
 
 
 @dataclass
 class Result:
+    count: int
+    failures: int
     rate: float
     median_ms: float
     p99_ms: float
-    failures: int
+    slowest_ms: float
     server_cpu_us: float
     generator_cpu_us: float
-    count: int
+    peak_bytes: int
+    versions: list
+
+    def __str__(self):
+        return (
+            f"{self.rate:,.0f} a second, median {self.median_ms:.2f} ms, p99 {self.p99_ms:.2f} ms, "
+            f"slowest {self.slowest_ms:.0f} ms; CPU {self.server_cpu_us:,.0f} µs "
+            f"and {self.generator_cpu_us:.0f} µs in the generator"
+        )
 
 
-def generate(workload, url, token, seconds, argument, keep=0):
-    words = [
-        workload,
-        urlparse(url).port,
-        token,
-        CLIENTS.get(workload, 16),
-        seconds,
-        argument,
-        keep,
-    ]
-    seen = json.loads(subprocess.check_output([BIN / "load", *map(str, words)]))
-    return seen | {"rate": seen["count"] / seen["elapsed_us"] * 1e6}
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def private_bytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("RssAnon:")[2].split()[0]) * 1024
+
+
+def generate(workload, url, pid, seconds, argument, size=0, token="", may_fail=False):
+    """Runs the load generator against the server with that process id."""
+    clients = CLIENTS.get(workload.removeprefix("scattered-"), TABLES)
+    words = [workload, urlparse(url).port, token, clients, seconds, argument, size]
+    server_before, peak = cpu_seconds(pid), 0
+    with subprocess.Popen([BIN / "load", *map(str, words)], stdout=subprocess.PIPE) as load:
+        while not select.select([load.stdout], [], [], 0.1)[0]:
+            peak = max(peak, private_bytes(pid))
+        output = load.stdout.read()
+        _, status, usage = os.wait4(load.pid, 0)
+    assert status == 0, f"the generator failed in {workload}"
+    seen = json.loads(output)
+    count = seen["count"]
+    assert count > 0 and (may_fail or not seen["failures"]), f"{workload}: {seen}"
+    return Result(
+        count=count,
+        failures=seen["failures"],
+        rate=count / seconds,
+        median_ms=seen["median_us"] / 1000,
+        p99_ms=seen["p99_us"] / 1000,
+        slowest_ms=seen["slowest_us"] / 1000,
+        server_cpu_us=(cpu_seconds(pid) - server_before) / count * 1e6,
+        generator_cpu_us=(usage.ru_utime + usage.ru_stime) / count * 1e6,
+        peak_bytes=peak,
+        versions=seen["versions"],
+    )
 
 
 class Contender:
     """`keep` is how many snapshots each commit leaves; 0 where the server keeps only one anyway."""
 
     def __init__(self, label, url, pid, token="", keep=0, may_fail=False):
-        self.may_fail = may_fail
-        self.label, self.url, self.pid, self.token, self.keep = label, url, pid, token, keep
+        self.label, self.url, self.pid, self.token = label, url, pid, token
+        self.keep, self.may_fail = keep, may_fail
         prefix = self.ask("GET", "/iceberg/v1/config")["defaults"]["prefix"]
         self.tables = f"/iceberg/v1/{prefix}/namespaces/bench/tables"
         namespace = {"namespace": ["bench"], "properties": {}}
         self.ask("POST", f"/iceberg/v1/{prefix}/namespaces", namespace)
         self.metadata_file = self.create_tables("t")
+
+    @classmethod
+    def of_weir(cls, server, label="Weir", keep=10):
+        return cls(label, server.url, server.process.pid, server.token, keep)
 
     def ask(self, method, path, body=None):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
@@ -63,53 +102,37 @@ class Contender:
         return reply.json()
 
     def create_tables(self, stem):
-        for number in range(CLIENTS["table-commits"]):
+        for number in range(TABLES):
             body = {"name": f"{stem}{number}", "schema": SCHEMA, "stage-create": False}
             created = self.ask("POST", self.tables, body | {"properties": {}})
         return created["metadata-location"]
 
-    def cpu_seconds(self):
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    def metadata(self, stem, client):
+        return self.ask("GET", f"{self.tables}/{stem}{client}")["metadata"]
 
-    def private_bytes(self):
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("RssAnon:")[2].split()[0]) * 1024
-
-    def stored_version(self, workload, stem, client):
+    def stored_versions(self, workload, stem, client):
         if workload.startswith("table"):
-            table = self.ask("GET", f"{self.tables}/{stem}{client}")["metadata"]
-            return max(table.get("current-snapshot-id") or 0, 0)
-        key = f"release{client}_2" if workload == "merges" else f"single{client}_0"
-        return self.ask("GET", f"/api/v2/trees/main/contents/{key}")["content"]["snapshotId"]
+            return [max(self.metadata(stem, client).get("current-snapshot-id") or 0, 0)]
+        keys = (
+            [f"release{client}_{n}" for n in range(3)]
+            if workload == "merges"
+            else [f"single{client}_0"]
+        )
+        contents = (self.ask("GET", f"/api/v2/trees/main/contents/{key}") for key in keys)
+        return [content["content"]["snapshotId"] for content in contents]
 
-    def run(self, workload, seconds, stem="t", keep=None):
-        """Also checks that the server ends up with every write that it acknowledged."""
+    def generate(self, workload, seconds, size, stem="t"):
         argument = f"{self.tables}/{stem}" if workload.startswith("table") else self.metadata_file
-        keep = self.keep if keep is None else keep
-        server_before, generator_before = self.cpu_seconds(), children_cpu_seconds()
-        seen = generate(workload, self.url, self.token, seconds, argument, keep)
-        server, generator = (
-            self.cpu_seconds() - server_before,
-            children_cpu_seconds() - generator_before,
+        return generate(
+            workload, self.url, self.pid, seconds, argument, size, self.token, self.may_fail
         )
 
-        assert self.may_fail or not seen["failures"], f"{seen['failures']} requests failed"
-        for client, acknowledged in enumerate(seen["versions"]):
-            stored = self.stored_version(workload, stem, client)
-            assert stored == acknowledged or (seen["failures"] and stored > acknowledged)
-        count = max(seen["count"], 1)
-        return Result(
-            rate=seen["rate"],
-            median_ms=seen["median_us"] / 1000,
-            p99_ms=seen["p99_us"] / 1000,
-            failures=seen["failures"],
-            server_cpu_us=server / count * 1e6,
-            generator_cpu_us=generator / count * 1e6,
-            count=seen["count"],
-        )
-
-
-def children_cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    def run(self, workload, seconds, stem="t"):
+        """Also checks that the server ends up with every write that it acknowledged."""
+        result = self.generate(workload, seconds, self.keep, stem)
+        for client, acknowledged in enumerate(result.versions):
+            for stored in self.stored_versions(workload, stem, client):
+                assert stored == acknowledged or (result.failures and stored > acknowledged)
+            if workload == "table-commits" and self.keep:
+                assert len(self.metadata(stem, client)["snapshots"]) == min(self.keep, acknowledged)
+        return result

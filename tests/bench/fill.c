@@ -1,32 +1,31 @@
-/* fill FOLDER TABLES COMMITS: gives a stopped, unprotected server's `main` that many tables, and then
- * that many signed commits, each to a random table. The tables' files do not exist. */
+/* fill FOLDER TABLES COMMITS: gives a stopped, unprotected server's `main` that many tables, and
+ * then that many signed commits, each to a random table. The tables' files do not exist. */
 #include "base/name.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "coordinator/catalog/content.h"
+#include "tests/bench/load/filled.h"
 #include "vcs/rev.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
-enum { TABLES_PER_NAMESPACE = 100, COMMITS_PER_TRANSACTION = 1000 };
+enum { COMMITS_PER_TRANSACTION = 1000 };
 
 static int64_t tables, commits;
 
-static enum err put_table(struct draft *draft, int64_t number, struct error *err)
+static enum err put_table(struct draft *draft, int number, struct error *err)
 {
     struct arena *arena = draft_arena(draft);
-    const char *schema = arena_printf(arena, "schema_%03" PRId64, number / TABLES_PER_NAMESPACE);
-    struct uuid id = random_uuid();
+    const char *schema = arena_printf(arena, FILLED_NAMESPACE, number / TABLES_PER_NAMESPACE);
     struct content table = {
         .type = CONTENT_TABLE,
-        .id = id.text,
+        .id = arena_printf(arena, FILLED_ID, number),
         .location = arena_printf(arena, "s3://lake/warehouse/%s/metadata/00001-%s.metadata.json",
-                                 id.text, random_uuid().text),
+                                 random_uuid().text, random_uuid().text),
         .snapshot_id = random_id()};
 
-    TRY_ALLOC(schema && table.location);
-    const char *name = arena_printf(arena, "%s" NAME_SEPARATOR "table_%06" PRId64, schema, number);
+    TRY_ALLOC(schema && table.id && table.location);
+    const char *name = arena_printf(arena, "%s" NAME_SEPARATOR FILLED_TABLE, schema, number);
     TRY_ALLOC(name);
     random_bytes(&table.hash, sizeof table.hash);
     TRY(content_put(draft, schema, &(struct content){.type = CONTENT_NAMESPACE}, err));
@@ -44,7 +43,7 @@ static enum err commit_tables(struct repo *txn, int64_t first, int64_t count, st
     struct commit commit = {.parents = {head.commit.link}, .parent_count = 1, .author = "bench"};
     TRY(draft_open(&draft, &arena, txn, &head.commit, err));
     for (int64_t number = first; number < first + count; number++)
-        TRY(put_table(draft, number, err));
+        TRY(put_table(draft, (int)number, err));
     TRY(draft_changes(&changes, draft, err));
     TRY(tree_apply(&commit.tree, txn, &head.commit.tree, &changes, err));
     TRY(commit_write(&commit, &arena, txn, (struct slice){0}, err));

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from bench.contender import Contender, generate
+from bench.contender import TABLES, Contender, generate
 from harness import BIN
 from harness.minio import REGION, Minio
 from harness.sales import CONTRACT, publish_shop, run_job, set_policy
@@ -21,134 +21,148 @@ from harness.server import Server
 from harness.tables import append
 
 SECONDS = 4
+ROWS_PER_FILE = 1_000_000
 
 
 def bytes_in(folder, pattern="*"):
     return sum(path.stat().st_size for path in folder.rglob(pattern) if path.is_file())
 
 
+def best_of(runs, measure, *arguments):
+    return max((measure(*arguments) for _ in range(runs)), key=lambda result: result.rate)
+
+
+def filled_catalog(folder, tables, commits):
+    """The runs are short, so that the small history stays small."""
+    server = Server(folder / str(tables), "--unprotected")
+    subprocess.run([BIN / "fill", server.folder, str(tables), str(commits)], check=True)
+    with server:
+        weir = Contender.of_weir(server)
+        results = {"diffs": best_of(2, weir.generate, "diffs", 2, commits)}
+        before = bytes_in(server.folder / "store")
+        results["scattered-commits"] = weir.generate("scattered-commits", 2, tables)
+        stored = (bytes_in(server.folder / "store") - before) / results["scattered-commits"].count
+        results |= {w: weir.generate(w, 2, tables) for w in ("scattered-merges", "branches")}
+    print(f"{tables:,} tables and {commits:,} commits; a commit stores {stored:,.0f} bytes")
+    for workload, result in results.items():
+        print(f"  {workload}: {result}", flush=True)
+    return results
+
+
 def graph_sizes(folder):
-    print("\nOperations a second, by the size of the catalog")
-    for tables, commits in ((1_000, 10_000), (100_000, 1_000_000)):
-        server = Server(folder / str(tables), "--unprotected")
-        subprocess.run([BIN / "fill", server.folder, str(tables), str(commits)], check=True)
-        stored = bytes_in(server.folder / "store")
-        with server:
-            weir = Contender("Weir", server.url, server.process.pid, server.token)
-            rates = {w: weir.run(w, SECONDS).rate for w in ("merges", "nessie-commits")}
-            for workload in ("diffs", "branches"):
-                seen = generate(workload, server.url, server.token, SECONDS, "")
-                assert seen["failures"] == 0
-                rates[workload] = seen["rate"]
-        print(
-            f"{tables:,} tables and {commits:,} commits of {stored / commits:,.0f} bytes:",
-            ", ".join(f"{rate:,.0f} {workload}" for workload, rate in rates.items()),
-        )
+    print("\nOperations on random tables and commits, by the size of the catalog")
+    large, small = filled_catalog(folder, 100_000, 1_000_000), filled_catalog(folder, 1_000, 10_000)
+    print("Times slower:", ", ".join(f"{w} {small[w].rate / large[w].rate:.1f}" for w in small))
 
 
 def http_ceiling(folder, body):
-    """Loads a second from a bare libmicrohttpd that has the same reply ready."""
+    """Loads from a bare libmicrohttpd that has the same reply ready."""
     (folder / "reply").write_bytes(body)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([BIN / "ceiling", folder / "reply"], **pipes) as server:
         url = f"http://127.0.0.1:{int(server.stdout.readline())}"
-        return generate("table-loads", url, "", SECONDS, "/table")["rate"]
+        return best_of(3, generate, "table-loads", url, server.pid, 2, "/table")
+
+
+def open_bucket(minio, name):
+    minio.files.create_dir(name)
+    anyone = {"Effect": "Allow", "Principal": "*", "Action": "s3:PutObject"}
+    statement = anyone | {"Resource": f"arn:aws:s3:::{name}/*"}
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    request = ["-X", "PUT", "--data-binary", policy, f"{minio.endpoint}/{name}?policy="]
+    signing = [
+        "--aws-sigv4",
+        f"aws:amz:{REGION}:s3",
+        "-u",
+        f"{minio.access_key}:{minio.secret_key}",
+    ]
+    unhashed = ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+    subprocess.run(["curl", "-fsS", *signing, *unhashed, *request], check=True)
 
 
 def commits_on_s3(folder):
     print("\nCommits on S3, against bare unsigned PUTs of the same size")
     with Minio(folder / "minio") as minio, minio.server(folder / "s3", "--unprotected") as server:
-        weir = Contender("Weir", server.url, server.process.pid, server.token, keep=10)
-        weir.run("table-commits", SECONDS)
-        commits = weir.run("table-commits", SECONDS)
+        weir = Contender.of_weir(server)
+        commits = best_of(3, weir.run, "table-commits", SECONDS)
         size = len(server.request("GET", f"{weir.tables}/t0", 200).content)
-
-        minio.files.create_dir("open")
-        anyone = {"Effect": "Allow", "Principal": "*", "Action": "s3:PutObject"}
-        statement = anyone | {"Resource": "arn:aws:s3:::open/*"}
-        policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-        request = ["-X", "PUT", "--data-binary", policy, f"{minio.endpoint}/open?policy="]
-        request += [
-            "-H",
-            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
-            "--aws-sigv4",
-            f"aws:amz:{REGION}:s3",
-        ]
-        subprocess.run(
-            ["curl", "-fsS", "-u", f"{minio.access_key}:{minio.secret_key}", *request], check=True
-        )
-        puts = generate("s3-puts", minio.endpoint, "", SECONDS, "/open/t", size)
-        assert puts["failures"] == 0
-        print(
-            f"{commits.rate:,.0f} commits and {puts['rate']:,.0f} PUTs a second, of {size:,} bytes"
-        )
+        open_bucket(minio, "open")
+        bare = ("s3-puts", minio.endpoint, minio.process.pid, SECONDS, "/open/t", size)
+        puts = best_of(3, generate, *bare)
+        print(f"  commits: {commits}\n  PUTs of {size:,} bytes: {puts}")
+        print(f"Commits reach {commits.rate / puts.rate:.0%} of the PUTs")
 
 
 def table_histories(folder):
-    print("\nSixteen writers, by the snapshots that each table holds")
+    print("\nSixteen clients, by the snapshots that each table holds")
+    rates = []
     with Server(folder / "histories", "--unprotected") as server:
-        weir = Contender("Weir", server.url, server.process.pid, server.token)
+        weir = Contender.of_weir(server)
         for snapshots in (10, 1000):
-            stem = f"keep{snapshots}_"
+            weir.keep = snapshots
+            stem = f"keep{weir.keep}_"
             weir.create_tables(stem)
-            while min(weir.stored_version("table", stem, n) for n in range(16)) < snapshots:
-                weir.run("table-commits", 2, stem, snapshots)
-            commits = weir.run("table-commits", SECONDS, stem, snapshots)
-            loads = weir.run("table-loads", SECONDS, stem)
+            while min(weir.run("table-commits", 2, stem).versions) < weir.keep:
+                pass
+            commits = weir.run("table-commits", SECONDS, stem)
+            loads = best_of(3, weir.run, "table-loads", 2, stem)
             reply = server.request("GET", f"{weir.tables}/{stem}0", 200).content
-            print(
-                f"{snapshots:5}: {commits.rate:,.0f} commits and {loads.rate:,.0f} loads a second; "
-                f"the HTTP library alone serves {len(reply):,} bytes "
-                f"{http_ceiling(folder, reply):,.0f} times"
-            )
+            ceiling = http_ceiling(folder, reply)
+            rates.append(commits.rate)
+            print(f"{weir.keep} snapshots, {len(reply):,} bytes")
+            print(f"  commits: {commits}\n  loads: {loads}\n  the HTTP library alone: {ceiling}")
+            print(f"  Loads reach {loads.rate / ceiling.rate:.0%} of that", flush=True)
+    print(f"Commits are {rates[0] / rates[1]:.1f} times slower")
 
 
 def stage_orders(server, branch, first, count):
-    ids = pa.array(range(first, first + count))
-    append(
-        server.branch(branch),
-        "sales.orders",
-        id=ids,
-        customer_id=pc.add(pc.bit_wise_and(ids, 3), 1),
-    )
+    catalog = server.branch(branch)
+    for start in range(first, first + count, ROWS_PER_FILE):
+        ids = pa.array(range(start, start + ROWS_PER_FILE))
+        append(catalog, "sales.orders", id=ids, customer_id=pc.add(pc.bit_wise_and(ids, 3), 1))
 
 
 def loads_beside_work(folder):
-    print("\nThe 99th percentile of table loads")
+    print("\nTable loads at a steady pace")
     with Server(folder / "busy") as server, ThreadPoolExecutor(2) as pool:
         publish_shop(server)
-        weir = Contender("Weir", server.url, server.process.pid, server.token)
+        weir, main = Contender.of_weir(server), server.catalog()
+        for number in range(10 * TABLES):
+            append(main, f"bench.t{number % TABLES}", c1=[number])
         stage_orders(server, "large", 10, 3_000_000)
         set_policy(server, ["retain: {history: 0s, grace: 1s}"])
-        idle, stop = weir.run("table-loads", SECONDS), threading.Event()
+        idle, stop = weir.run("table-loads-paced", 10), threading.Event()
 
         def repeat(*command):
-            while not stop.is_set():
-                server.weir(*command)
+            runs = 0
+            while server.weir(*command) and not stop.is_set():
+                runs += 1
+            return runs
 
         work = [
             pool.submit(repeat, "audit", "large", "--scan"),
             pool.submit(repeat, "gc", "--apply"),
         ]
         try:
-            busy = weir.run("table-loads", SECONDS)
+            busy = weir.run("table-loads-paced", 10)
         finally:
             stop.set()
-        for each in work:
-            each.result()
-        print(f"idle {idle.p99_ms:.2f} ms; beside audits and clean-up {busy.p99_ms:.2f} ms")
+        audits, clean_ups = (each.result() for each in work)
+        assert audits and clean_ups
+        print(f"  idle: {idle}\n  beside {audits} audits and {clean_ups} clean-ups: {busy}")
+        print(f"The 99th percentile is {busy.p99_ms / idle.p99_ms:.1f} times as long")
 
 
 def timed(server, work):
-    """Its seconds, and the bytes that it adds to the warehouse: all, and of data."""
-    before = bytes_in(server.warehouse), bytes_in(server.warehouse, "*.parquet")
+    """Its seconds, and the bytes that it adds to the store and the warehouse: all, and of data."""
+    before = bytes_in(server.folder), bytes_in(server.warehouse, "*.parquet")
     os.sync()
     started = time.perf_counter()
     work()
     seconds = time.perf_counter() - started
     return (
         seconds,
-        bytes_in(server.warehouse) - before[0],
+        bytes_in(server.folder) - before[0],
         bytes_in(server.warehouse, "*.parquet") - before[1],
     )
 
@@ -180,12 +194,15 @@ def releases(folder):
         for rows in (1_000_000, 10_000_000):
             runs = [release_costs(server, f"r{rows}-{n}", first + n * rows, rows) for n in range(3)]
             first += 3 * rows
-            for label, costs in zip(("publish", "copy"), zip(*runs, strict=True), strict=True):
-                seconds, written, data = map(statistics.median, zip(*costs, strict=True))
-                print(
-                    f"{rows:>9,} rows, {label:7} {seconds * 1000:6.1f} ms "
-                    f"{written:>11,} bytes, {data:,} of data"
-                )
+            publish, copy = (
+                [*map(statistics.median, zip(*c, strict=True))] for c in zip(*runs, strict=True)
+            )
+            assert publish[2] == 0
+            print(f"{rows:,} rows in {rows // ROWS_PER_FILE} files")
+            for label, (seconds, written, data) in {"publish": publish, "copy": copy}.items():
+                print(f"  {label}: {seconds * 1000:.1f} ms, {written:,} bytes, {data:,} of data")
+            time_saved, bytes_saved = (1 - publish[n] / copy[n] for n in (0, 1))
+            print(f"  {time_saved:.1%} less time, {bytes_saved:.1%} fewer bytes")
 
 
 PARTS = (commits_on_s3, table_histories, loads_beside_work, releases, graph_sizes)

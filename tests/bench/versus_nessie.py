@@ -1,6 +1,8 @@
 """Weir and the real Nessie server in turn, under the same loads. `make bench` runs it."""
 
 import argparse
+import os
+import statistics
 import tempfile
 import time
 from html import escape
@@ -8,40 +10,49 @@ from math import log10
 from pathlib import Path
 
 import requests
-from bench.contender import CLIENTS, Contender
+from bench.contender import CLIENTS, Contender, private_bytes
 from harness.minio import Minio
 from harness.nessie_server import VERSION, NessieServer
 from harness.server import Server
 
 NESSIE = f"Nessie {VERSION}, S3"
+LEAST_WARM_ROUNDS = 5
 
 
-def warm(contender, seconds, most_rounds):
-    """Until a whole round makes no workload a tenth faster than it has been."""
-    best = dict.fromkeys(CLIENTS, 0)
-    for _ in range(most_rounds):
-        rates = {workload: contender.run(workload, seconds).rate for workload in CLIENTS}
-        print(
-            f"warming {contender.label}:", {w: round(rate) for w, rate in rates.items()}, flush=True
-        )
-        if all(rates[workload] < 1.1 * best[workload] for workload in CLIENTS):
-            return
+def warm(contender, seconds, least_rounds, most_rounds):
+    """Until two rounds in a row make no workload a tenth faster than it has been."""
+    best, flat_rounds = dict.fromkeys(CLIENTS, 0), 0
+    for done in range(1, most_rounds + 1):
+        rates = {workload: round(contender.run(workload, seconds).rate) for workload in CLIENTS}
+        print(f"warming {contender.label}: {rates}", flush=True)
+        is_flat = all(rates[workload] < 1.1 * best[workload] for workload in CLIENTS)
+        flat_rounds = flat_rounds + 1 if is_flat else 0
+        if flat_rounds >= 2 and done >= least_rounds:
+            return True
         best = {workload: max(best[workload], rates[workload]) for workload in CLIENTS}
-    print(f"{contender.label} was still speeding up; pass more --warm-rounds.")
+    return False
 
 
 def measure(contender, started_in, seconds):
-    results = {workload: contender.run(workload, seconds) for workload in CLIENTS}
-    return {"loads": results, "memory": contender.private_bytes(), "start": started_in}
+    results = {}
+    for workload in CLIENTS:
+        results[workload] = contender.run(workload, seconds)
+        print(f"{contender.label}, {workload}: {results[workload]}", flush=True)
+    return {"loads": results, "memory": private_bytes(contender.pid), "start": started_in}
 
 
-def measure_weir(label, server, options):
+def time_to_first_answer(server):
     before = time.perf_counter()
     with server:
         requests.get(f"{server.url}/api/v2/config", timeout=10).raise_for_status()
-        started_in = time.perf_counter() - before
-        weir = Contender(label, server.url, server.process.pid, server.token, keep=10)
-        warm(weir, 1, 3)
+        return time.perf_counter() - before
+
+
+def measure_weir(label, server, options):
+    started_in = statistics.median(time_to_first_answer(server) for _ in range(5))
+    with server:
+        weir = Contender.of_weir(server, label)
+        warm(weir, 1, 2, 2)
         return measure(weir, started_in, options.seconds)
 
 
@@ -56,12 +67,15 @@ def measure_nessie(folder, minio, options):
     with server:
         started_in = time.perf_counter() - server.launched_at
         nessie = Contender(NESSIE, server.url, server.process.pid, may_fail=True)
-        warm(nessie, options.warm_seconds, options.warm_rounds)
-        return measure(nessie, started_in, options.seconds)
+        is_warm = warm(nessie, options.warm_seconds, LEAST_WARM_ROUNDS, options.warm_rounds)
+        return measure(nessie, started_in, options.seconds) | {"is_warm": is_warm}
 
 
-def print_tables(figures):
-    peer = figures[NESSIE]
+def ratio(figures, label, workload):
+    return figures[label]["loads"][workload].rate / figures[NESSIE]["loads"][workload].rate
+
+
+def print_loads(figures):
     print(
         "\n| Workload | Server | A second | Ratio | Median ms | p99 ms | Failed "
         "| CPU µs: server, generator |"
@@ -70,25 +84,39 @@ def print_tables(figures):
     for workload in CLIENTS:
         for label, measured in figures.items():
             r = measured["loads"][workload]
-            cells = [
-                workload,
-                label,
-                f"{r.rate:,.0f}",
-                f"{r.rate / peer['loads'][workload].rate:.1f}",
-            ]
-            cells += [f"{r.median_ms:.2f}", f"{r.p99_ms:.1f}", str(r.failures)]
             print(
-                "| "
-                + " | ".join([*cells, f"{r.server_cpu_us:,.0f}, {r.generator_cpu_us:.0f}"])
-                + " |"
+                f"| {workload} | {label} | {r.rate:,.0f} | {ratio(figures, label, workload):.1f} "
+                f"| {r.median_ms:.2f} | {r.p99_ms:.1f} | {r.failures / (r.count + r.failures):.1%} "
+                f"| {r.server_cpu_us:,.0f}, {r.generator_cpu_us:.0f} |"
             )
-    print("\n| Server | Private memory after the loads | Time to first answer |\n|---|--:|--:|")
+
+
+def print_footprints(figures):
+    peer = figures[NESSIE]
+    print("\n| Server | Private memory after the loads | At the peak | Time to first answer |")
+    print("|---|--:|--:|--:|")
     for label, measured in figures.items():
         memory, start = measured["memory"], measured["start"]
+        peak = max(result.peak_bytes for result in measured["loads"].values())
         print(
             f"| {label} | {memory / 1e6:,.0f} MB (1/{peer['memory'] / memory:.0f}) "
-            f"| {start * 1000:,.0f} ms (1/{peer['start'] / start:.0f}) |"
+            f"| {peak / 1e6:,.0f} MB | {start * 1000:,.0f} ms (1/{peer['start'] / start:.0f}) |"
         )
+
+
+def print_conditions(figures):
+    processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].splitlines()[:1]
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    print(
+        f"\n{os.cpu_count()} cores",
+        *(p.strip("\t: ") for p in processor),
+        f"{memory:.0f} GiB",
+        sep=", ",
+    )
+    print("Nessie's RocksDB does not sync, and it keeps one snapshot a table.")
+    print("Weir syncs, signs, authenticates and keeps ten. Its `main` is not protected.")
+    if not figures[NESSIE]["is_warm"]:
+        print("Nessie was still speeding up, so the ratios are too high: pass more --warm-rounds.")
 
 
 def write_plot(file, figures):
@@ -100,14 +128,16 @@ def write_plot(file, figures):
             f'<text x="8" y="{top}" font-weight="bold">{workload}, a second (log scale)</text>'
         )
         for label, measured in figures.items():
-            top, rate = top + 20, measured["loads"][workload].rate
-            width, colour = 90 * log10(max(rate, 1)), "#8a9999" if label == NESSIE else "#0b7a75"
+            top, r = top + 20, measured["loads"][workload]
+            caption = f"{r.rate:,.0f} ({ratio(figures, label, workload):.1f}x), "
+            caption += f"median {r.median_ms:.1f} ms, p99 {r.p99_ms:.0f} ms"
+            width, colour = 80 * log10(max(r.rate, 1)), "#8a9999" if label == NESSIE else "#0b7a75"
             parts.append(
                 f'<text x="16" y="{top}">{escape(label)}</text>'
                 f'<rect x="150" y="{top - 12}" width="{width:.0f}" height="15" fill="{colour}"/>'
-                f'<text x="{156 + width:.0f}" y="{top}">{rate:,.0f}</text>'
+                f'<text x="{156 + width:.0f}" y="{top}">{caption}</text>'
             )
-    size = f'width="660" height="{top + 16}"'
+    size = f'width="820" height="{top + 16}"'
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
     )
@@ -117,9 +147,9 @@ def write_plot(file, figures):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=10, help="of each measurement")
+    parser.add_argument("--seconds", type=int, default=20, help="of each measurement")
     parser.add_argument("--warm-seconds", type=int, default=15)
-    parser.add_argument("--warm-rounds", type=int, default=10)
+    parser.add_argument("--warm-rounds", type=int, default=12)
     parser.add_argument("--plot", type=Path, default=Path("bench.svg"))
     options = parser.parse_args()
 
@@ -131,7 +161,9 @@ def main():
             "Weir, local files": Server(folder / "local", "--unprotected"),
         }.items():
             figures[label] = measure_weir(label, server, options)
-    print_tables(figures)
+    print_loads(figures)
+    print_footprints(figures)
+    print_conditions(figures)
     write_plot(options.plot, figures)
 
 

@@ -1,8 +1,10 @@
 #include "tests/bench/load/workload.h"
 
 #include "base/clock.h"
+#include "tests/bench/load/filled.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* What follows the first `"key":`, past any space and quote; "" if there is none. */
@@ -80,9 +82,9 @@ static bool commit_table(struct client *client)
                "{\"action\":\"set-snapshot-ref\",\"ref-name\":\"main\",\"type\":\"branch\","
                "\"snapshot-id\":%" PRId64 "}",
                next);
-    if (client->keep > 0 && next > client->keep)
+    if (client->size > 0 && next > client->size)
         buf_printf(&body, ",{\"action\":\"remove-snapshots\",\"snapshot-ids\":[%" PRId64 "]}",
-                   next - client->keep);
+                   next - client->size);
     buf_add_text(&body, "]}");
     if (!ask_table(client, "POST", buf_text(&body)) || current_snapshot(client) != next)
         return false;
@@ -97,7 +99,7 @@ static bool take_hash(struct client *client, const char *quoted_key)
 }
 
 /* One Nessie commit that moves `count` of the client's keys to the next version. */
-static bool put_keys(struct client *client, const char *branch, const char *kind, int count)
+static bool put_keys(struct client *client, const char *branch, int count)
 {
     ARENA(arena);
     BUF(body);
@@ -105,11 +107,11 @@ static bool put_keys(struct client *client, const char *branch, const char *kind
     buf_add_text(&body, "{\"commitMeta\":{\"message\":\"load\"},\"operations\":[");
     for (int i = 0; i < count; i++) {
         buf_printf(&body,
-                   "%s{\"type\":\"PUT\",\"key\":{\"elements\":[\"%s%d_%d\"]},\"content\":{\"type\":"
+                   "%s{\"type\":\"PUT\",\"key\":{\"elements\":[%s]},\"content\":{\"type\":"
                    "\"ICEBERG_TABLE\",",
-                   i ? "," : "", kind, client->number, i);
-        if (*client->ids[i].text)
-            buf_printf(&body, "\"id\":\"%s\",", client->ids[i].text);
+                   i ? "," : "", client->keys[i].elements);
+        if (*client->keys[i].id.text)
+            buf_printf(&body, "\"id\":\"%s\",", client->keys[i].id.text);
         buf_printf(&body,
                    "\"metadataLocation\":\"%s\",\"snapshotId\":%" PRId64
                    ",\"schemaId\":0,\"specId\":0,\"sortOrderId\":0}}",
@@ -129,7 +131,7 @@ static bool find_head(struct client *client)
 static bool read_key(struct client *client, const char *kind, int index)
 {
     ARENA(arena);
-    struct uuid *id = &client->ids[index];
+    struct uuid *id = &client->keys[index].id;
 
     if (!ask(client, "GET",
              arena_printf(&arena, "/api/v2/trees/main/contents/%s%d_%d", kind, client->number,
@@ -143,8 +145,11 @@ static bool read_key(struct client *client, const char *kind, int index)
 /* Makes the keys unless an earlier run did, and learns their ids. */
 static bool find_keys(struct client *client, const char *kind, int count)
 {
+    for (int i = 0; i < count; i++)
+        (void)snprintf(client->keys[i].elements, sizeof client->keys[i].elements, "\"%s%d_%d\"",
+                       kind, client->number, i);
     bool found =
-        read_key(client, kind, 0) || (find_head(client) && put_keys(client, "main", kind, count));
+        read_key(client, kind, 0) || (find_head(client) && put_keys(client, "main", count));
 
     for (int i = 0; found && i < count; i++)
         found = read_key(client, kind, i);
@@ -158,7 +163,7 @@ static bool find_single(struct client *client)
 
 static bool commit_single(struct client *client)
 {
-    bool done = put_keys(client, "main", "single", 1);
+    bool done = put_keys(client, "main", 1);
 
     client->version += done;
     return done;
@@ -189,8 +194,11 @@ static bool create_branch(struct client *client)
 
 static bool diff_three_commits(struct client *client)
 {
-    return ask(client, "GET", "/api/v2/trees/main~3/diff/main", NULL) &&
-           *member(client->connection.body, "\"snapshotId\"");
+    ARENA(arena);
+    int back = (int)(random_id() % (client->size - 3));
+    const char *path = arena_printf(&arena, "/api/v2/trees/main~%d/diff/main~%d", back + 3, back);
+
+    return ask(client, "GET", path, NULL) && *member(client->connection.body, "\"snapshotId\"");
 }
 
 static bool branch_commit_merge(struct client *client)
@@ -199,7 +207,7 @@ static bool branch_commit_merge(struct client *client)
     struct oid_text start = client->hash;
     const char *branch = new_branch(client, &arena);
 
-    if (!branch || !put_keys(client, branch, "release", TABLES_PER_RELEASE))
+    if (!branch || !put_keys(client, branch, TABLES_PER_RELEASE))
         return false;
     const char *merge = arena_printf(&arena, "{\"fromRefName\":\"%s\",\"fromHash\":\"%s\"}", branch,
                                      client->hash.text);
@@ -210,23 +218,55 @@ static bool branch_commit_merge(struct client *client)
     return take_hash(client, "\"resultantTargetHash\"");
 }
 
+/* Random tables of a filled catalog, from shares that no other client or key draws on. */
+static void scatter_keys(struct client *client)
+{
+    int shares = client->of_clients * TABLES_PER_RELEASE;
+
+    for (int i = 0; i < TABLES_PER_RELEASE; i++) {
+        struct key *key = &client->keys[i];
+        int round = (int)(random_id() % (client->size / shares));
+        int table = (round * shares) + (client->number * TABLES_PER_RELEASE) + i;
+
+        (void)snprintf(key->elements, sizeof key->elements,
+                       "\"" FILLED_NAMESPACE "\",\"" FILLED_TABLE "\"",
+                       table / TABLES_PER_NAMESPACE, table);
+        (void)snprintf(key->id.text, sizeof key->id.text, FILLED_ID, table);
+    }
+}
+
+static bool commit_scattered(struct client *client)
+{
+    scatter_keys(client);
+    return commit_single(client);
+}
+
+static bool merge_scattered(struct client *client)
+{
+    scatter_keys(client);
+    return branch_commit_merge(client);
+}
+
 static bool put_object(struct client *client)
 {
     ARENA(arena);
     const char *path =
         arena_printf(&arena, "%s%d/%s", client->argument, client->number, random_uuid().text);
-    const char *body = arena_printf(&arena, "%*d", (int)client->keep, 0);
+    const char *body = arena_printf(&arena, "%*d", (int)client->size, 0);
 
     return body && ask(client, "PUT", path, body);
 }
 
 const struct workload workloads[] = {
-    {"table-commits", find_table, commit_table},
-    {"table-loads", find_table, load_table},
-    {"nessie-commits", find_single, commit_single},
-    {"merges", find_release, branch_commit_merge},
-    {"branches", find_head, create_branch},
-    {"diffs", find_head, diff_three_commits},
-    {"s3-puts", put_object, put_object},
+    {"table-commits", find_table, commit_table, 0},
+    {"table-loads", find_table, load_table, 0},
+    {"table-loads-paced", find_table, load_table, 8 * MILLISECOND_US},
+    {"nessie-commits", find_single, commit_single, 0},
+    {"merges", find_release, branch_commit_merge, 0},
+    {"scattered-commits", find_head, commit_scattered, 0},
+    {"scattered-merges", find_head, merge_scattered, 0},
+    {"branches", find_head, create_branch, 0},
+    {"diffs", find_head, diff_three_commits, 0},
+    {"s3-puts", put_object, put_object, 0},
     {0},
 };

@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "base/mem.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 int graph_setup(void **state)
 {
     ERROR(err);
@@ -83,19 +86,28 @@ const change_list *graph_changes(struct graph *graph, const char *text)
     return changes;
 }
 
-void graph_damage(struct graph *graph, const char *text)
+void graph_damage_while_open(struct graph *graph, const char *text)
 {
     ERROR(err);
     const char *path = arena_printf(&graph->arena, "%s/store/data.mdb", graph->folder);
+    CLEANUP(file_close) int file = open(path, O_WRONLY | O_CLOEXEC);
     struct slice bytes;
     size_t places = 0;
 
-    repo_close(graph->repo);
     assert_ok(file_read(&bytes, &graph->arena, path, SIZE_MAX / 2, &err));
-    for (char *place; (place = memmem(bytes.data, bytes.size, text, strlen(text))) != NULL;
-         places++)
+    for (uint8_t *place; (place = memmem(bytes.data, bytes.size, text, strlen(text))) != NULL;
+         places++) {
         *place ^= 1;
+        assert_int_equal(pwrite(file, place, 1, place - bytes.data), 1);
+    }
     assert_true(places > 0);
-    assert_ok(file_replace(path, bytes, 0600, &err));
+}
+
+void graph_damage(struct graph *graph, const char *text)
+{
+    ERROR(err);
+
+    graph_damage_while_open(graph, text);
+    repo_close(graph->repo);
     assert_ok(repo_open(&graph->repo, graph->folder, &err));
 }

@@ -22,5 +22,7 @@ struct commit graph_commit(struct graph *graph, const struct link *first, const 
                            const change_list *changes);
 /* Changes from `key=value` or `key` (a removal), between spaces, in key order. */
 const change_list *graph_changes(struct graph *graph, const char *text);
-/* Closes the repository, flips a bit wherever its store holds `text`, and opens it again. */
+/* Flips a bit wherever the store holds `text`. */
+void graph_damage_while_open(struct graph *graph, const char *text);
+/* The same, and opens the repository anew, with cold caches. */
 void graph_damage(struct graph *graph, const char *text);

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "tests/unit/vcs/graph.h"
+#include "vcs/merge.h"
 #include "vcs/proof/fsck.h"
 #include "vcs/proof/manifest.h"
 #include "vcs/proof/notice.h"
@@ -221,6 +222,19 @@ static void damage_to_the_store_names_its_commit(void **state)
     assert_fails(fsck(graph), ERR_VERIFY, oid_short(&older.link.id).text);
 }
 
+static void no_cache_hides_an_altered_commit(void **state)
+{
+    struct graph *graph = *state;
+    struct slice bundle;
+    link_list walked;
+
+    assert_ok(
+        merge_exclusive(&walked, &graph->arena, graph->repo, &newest.link, commit_root(), &err));
+    graph_damage_while_open(graph, "a release");
+    assert_fails(export(&bundle, graph, whole), ERR_VERIFY, "altered");
+    assert_fails(fsck(graph), ERR_VERIFY, "altered");
+}
+
 static enum err rewind_job(struct repo *txn, void *context, struct error *failure)
 {
     (void)context;
@@ -319,6 +333,7 @@ int main(void)
         TEST(no_part_can_be_slipped_in),
         TEST(only_expired_or_staged_files_may_be_gone),
         TEST(damage_to_the_store_names_its_commit),
+        TEST(no_cache_hides_an_altered_commit),
         TEST(a_ref_that_moved_unsigned_is_found_out),
         TEST(a_publish_needs_a_receipt),
         TEST(any_key_of_the_chain_verifies_the_whole),
