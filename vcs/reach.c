@@ -4,8 +4,6 @@
 #include "vcs/expiry.h"
 #include "vcs/node.h"
 
-enum { BATCH = 1000 };
-
 void reach_free(struct reach *reach)
 {
     buf_free(&reach->seen);
@@ -99,7 +97,7 @@ enum err reach_history(struct reach *reach, const struct link *commit, struct er
 enum err reach_census(struct census *census, struct arena *arena, struct repo *repo,
                       struct error *err)
 {
-    struct kv_range range = {.limit = BATCH};
+    struct kv_range range = {.limit = KV_KEYS_PER_JOB};
     kv_entry_list last = {0};
     struct link link;
 
@@ -141,7 +139,7 @@ static enum err unindex(const struct reach *reach, const struct census *census, 
     VEC_EACH(commit, &census->commits) {
         if (!is_marked(reach, commit->position))
             TRY_ALLOC(VEC_PUSH(&scratch, &batch, *commit));
-        if (batch.count < BATCH)
+        if (batch.count < KV_KEYS_PER_JOB)
             continue;
         TRY(repo_write(reach->repo, unindex_job, &batch, err));
         batch.count = 0;
@@ -168,9 +166,10 @@ enum err reach_sweep(struct swept *swept, const struct reach *reach, const struc
         struct kv_number after = kv_number(done);
         kv_entry_list page = {0}, unreached = {0};
         TRY(cancel_check(reach->cancel, err));
-        TRY(kv_list(&page, &scratch, kv, KV_OBJECTS,
-                    &(struct kv_range){.after = slice_of(&after, sizeof after), .limit = BATCH},
-                    err));
+        TRY(kv_list(
+            &page, &scratch, kv, KV_OBJECTS,
+            &(struct kv_range){.after = slice_of(&after, sizeof after), .limit = KV_KEYS_PER_JOB},
+            err));
         done = census->last_position;
         VEC_EACH(object, &page) {
             done = kv_number_at_end(object->key);

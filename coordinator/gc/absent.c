@@ -5,8 +5,6 @@
 #include "coordinator/catalog/removal.h"
 #include "vcs/key.h"
 
-enum { BATCH = 1000 };
-
 struct search {
     struct run *run;
     text_list absent;
@@ -60,7 +58,7 @@ static enum err visit_value(const struct tree_entry *entry, void *context, struc
         return OK;
     const char *location = arena_strdup(arena, content.location);
     TRY_ALLOC(location && VEC_PUSH(arena, &search->absent, location));
-    return search->absent.count < BATCH ? OK : note_found(search, err);
+    return search->absent.count < KV_KEYS_PER_JOB ? OK : note_found(search, err);
 }
 
 enum err absent_note(struct run *run, const struct census *census, struct error *err)

@@ -7,8 +7,6 @@
 #include "vcs/expiry.h"
 #include "vcs/move.h"
 
-enum { BATCH = 2000 };
-
 struct retention {
     struct oid id;
     bool past_retained; /* its recent first parents are retained too */
@@ -183,7 +181,7 @@ enum err commits_expire(struct run *run, const struct census *census, struct err
         TRY(is_due(&due, run, link, err));
         if (due)
             TRY_ALLOC(VEC_PUSH(run->arena, &expiring.commits, *link));
-        if (expiring.commits.count == BATCH)
+        if (expiring.commits.count == KV_KEYS_PER_JOB)
             TRY(expire_batch(&expiring, err));
     }
     return expire_batch(&expiring, err);

@@ -4,7 +4,7 @@
 #include "base/pool.h"
 #include "coordinator/catalog/removal.h"
 
-enum { BATCH = 1000, PARALLEL_DELETES = 8 };
+enum { PARALLEL_DELETES = 8 };
 
 struct sweep {
     struct run *run;
@@ -119,7 +119,7 @@ static enum err visit_file(const struct blob_info *info, void *context, struct e
         return OK;
     file.location = arena_strdup(&sweep->arena, info->location);
     TRY_ALLOC(file.location && VEC_PUSH(&sweep->arena, &sweep->batch, file));
-    return sweep->batch.count < BATCH ? OK : delete_batch(sweep, err);
+    return sweep->batch.count < KV_KEYS_PER_JOB ? OK : delete_batch(sweep, err);
 }
 
 static void sweep_free(struct sweep *sweep)

@@ -38,6 +38,8 @@ enum kv_table {
 };
 
 enum { KV_MAX_KEY = 511 };
+/* For bulk work. Each scattered key dirties a page, which commits wait for and LMDB never frees. */
+enum { KV_KEYS_PER_JOB = 200 };
 
 /* Opens the store in `folder`, for this process alone: ERR_BUSY if another has it. */
 enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *err) MUST_CHECK;
