@@ -100,11 +100,22 @@ enum err json_canonical(struct slice *text, struct arena *arena, const json_t *v
     return buf_finish_slice(text, &out, arena, err);
 }
 
+static size_t plain_prefix(struct slice text)
+{
+    size_t length = 0;
+
+    while (length < text.size && text.data[length] >= ' ' && text.data[length] < 0x7F &&
+           text.data[length] != '"' && text.data[length] != '\\')
+        length++;
+    return length;
+}
+
 static void add_repaired(struct buf *out, const char *text, bool escaped)
 {
     for (struct slice rest = slice_text(text); rest.size > 0;) {
-        uint32_t c;
-        size_t length = text_decode_utf8(&c, rest);
+        uint32_t c = rest.data[0];
+        size_t plain = plain_prefix(rest);
+        size_t length = plain ? plain : text_decode_utf8(&c, rest);
         if (length == 0) {
             buf_add_text(out, "\xEF\xBF\xBD");
             length = 1;

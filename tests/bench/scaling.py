@@ -38,7 +38,10 @@ def filled_catalog(folder, tables, commits):
     subprocess.run([BIN / "fill", server.folder, str(tables), str(commits)], check=True)
     with server:
         weir = Contender.of_weir(server)
-        results = {"diffs": best_of(2, weir.generate, "diffs", 2, commits)}
+        results = {
+            "diffs anywhere": best_of(2, weir.generate, "diffs", 2, commits),
+            "diffs in the newest 10,000": best_of(2, weir.generate, "diffs", 2, 10_000),
+        }
         before = bytes_in(server.folder / "store")
         results["scattered-commits"] = weir.generate("scattered-commits", 2, tables)
         stored = (bytes_in(server.folder / "store") - before) / results["scattered-commits"].count
