@@ -96,8 +96,6 @@ class Trino(Service):
 
     def use_rest(self, user, ref="main", name=None):
         """Makes a new catalog on Iceberg's REST API the current one, and returns its name."""
-        self.catalogs += 1
-        name = name or f"weir{self.catalogs}"
         properties = {
             "iceberg.catalog.type": "rest",
             "iceberg.rest-catalog.uri": f"{user.server.url}/iceberg/{ref}",
@@ -112,6 +110,11 @@ class Trino(Service):
                 "hive.s3.aws-access-key": store["s3.access-key-id"],
                 "hive.s3.aws-secret-key": store["s3.secret-access-key"],
             }
+        return self.use(properties, name)
+
+    def use(self, properties, name=None):
+        self.catalogs += 1
+        name = name or f"weir{self.catalogs}"
         listed = ", ".join(f"\"{key}\" = '{value}'" for key, value in properties.items())
         self.sql(f"CREATE CATALOG {name} USING iceberg WITH ({listed})")
         self.catalog = name
