@@ -15,18 +15,24 @@ json_t *json_adopt(struct arena *arena, json_t *value)
     return value && arena_defer(arena, release, value) ? value : NULL;
 }
 
+/* From `at` on, the first place outside a string and its quotes; `text.size` or more if none. */
+static size_t skip_strings(struct slice text, size_t at)
+{
+    while (at < text.size && text.data[at] == '"') {
+        for (at++; at < text.size && text.data[at] != '"'; at++)
+            at += text.data[at] == '\\';
+        at++;
+    }
+    return at;
+}
+
 static bool nests_too_deeply(struct slice text)
 {
     int depth = 0;
-    bool in_string = false;
 
-    for (size_t at = 0; at < text.size; at++) {
+    for (size_t at = skip_strings(text, 0); at < text.size; at = skip_strings(text, at + 1)) {
         uint8_t c = text.data[at];
-        if (c == '"')
-            in_string = !in_string;
-        else if (in_string)
-            at += c == '\\';
-        else if (c == ']' || c == '}')
+        if (c == ']' || c == '}')
             depth--;
         else if ((c == '[' || c == '{') && ++depth > JSON_MAX_DEPTH)
             return true;
@@ -37,17 +43,9 @@ static bool nests_too_deeply(struct slice text)
 size_t json_estimate_values(struct slice text)
 {
     size_t values = 1;
-    bool in_string = false;
 
-    for (size_t at = 0; at < text.size; at++) {
-        uint8_t c = text.data[at];
-        if (c == '"')
-            in_string = !in_string;
-        else if (in_string)
-            at += c == '\\';
-        else
-            values += c == ',' || c == '[' || c == '{';
-    }
+    for (size_t at = skip_strings(text, 0); at < text.size; at = skip_strings(text, at + 1))
+        values += text.data[at] == ',' || text.data[at] == '[' || text.data[at] == '{';
     return values;
 }
 
