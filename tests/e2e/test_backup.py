@@ -13,11 +13,7 @@ from harness.tables import append, column
 
 
 def restore_in_place(server, backup):
-    server.stop()
-    shutil.rmtree(server.folder / "store")
-    for name in "signing.key", "signing.pub", "weir.yaml":
-        (server.folder / name).unlink()
-    server.tool("restore", backup, server.folder)
+    server.restore(backup)
     assert "No faults" in server.tool("fsck", server.folder).stdout
     server.start()
 

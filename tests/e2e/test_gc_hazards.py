@@ -1,6 +1,5 @@
 """Clean-up beside damage, backups, and commits that take up old files."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -163,15 +162,6 @@ def test_running_and_queued_publishes_keep_the_files_of_deleted_branches(tmp_pat
         assert ids(server) == [1, 2, 3, 4]
 
 
-def restore(server, backup):
-    server.stop()
-    shutil.rmtree(server.folder / "store")
-    for name in "signing.key", "signing.pub", "weir.yaml":
-        (server.folder / name).unlink()
-    server.tool("restore", backup, server.folder)
-    server.start()
-
-
 def test_a_restored_catalog_does_not_resume_the_originals_clean_up(shop, tmp_path):
     data = home(shop) / "data"
     for number in range(20000):
@@ -183,7 +173,7 @@ def test_a_restored_catalog_does_not_resume_the_originals_clean_up(shop, tmp_pat
     shop.kill()
     assert files(shop, "orphan-*")
     shop.tool("backup", shop.folder, tmp_path / "backup")
-    restore(shop, tmp_path / "backup")
+    shop.restore(tmp_path / "backup").start()
     shop.request("GET", "/weir/v1/gc", 404)
 
 
@@ -192,7 +182,7 @@ def test_a_backup_from_before_a_clean_up_verifies_after_its_own(shop, tmp_path):
     shop.weir("tag", "create", "as-backed-up")
     shop.tool("backup", shop.folder, tmp_path / "backup")
     gc(shop, "--apply")
-    restore(shop, tmp_path / "backup")
+    shop.restore(tmp_path / "backup").start()
     shop.weir("verify", "main", "--trust", shop.folder / "signing.pub", status=8)
     assert gc(shop, "--apply")["skipped"] == {}
     verify(shop)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -154,6 +155,15 @@ class Server(User):
         process, self.process = self.process, None
         process.kill()
         process.wait()
+
+    def restore(self, backup):
+        """Stops, and puts the backup in place of the catalog. The warehouse stays."""
+        self.stop()
+        shutil.rmtree(self.folder / "store")
+        for name in "signing.key", "signing.pub", "weir.yaml":
+            (self.folder / name).unlink()
+        self.tool("restore", backup, self.folder)
+        return self
 
     def add_user(self, name, role):
         reply = self.request("POST", "/weir/v1/users", json={"name": name, "role": role})
