@@ -97,7 +97,7 @@ enum err object_write(struct link *link, struct repo *txn, const struct object *
     /* A position is never given twice, even if its transaction fails. */
     *link = (struct link){oid_of(object->bytes), ++txn->shared->last_position};
     struct kv_number key = kv_number(link->position);
-    TRY(kv_append(txn->kv, KV_OBJECTS, slice_of(&key, sizeof key), buf_slice(&stored), err));
+    TRY(kv_put(txn->kv, KV_OBJECTS, slice_of(&key, sizeof key), buf_slice(&stored), err));
     atomic_store_explicit(checked_slot(txn, link), checked_mark(link), memory_order_relaxed);
     return OK;
 }

@@ -1,58 +1,81 @@
-/* Reads and writes of single keys and ranges, and the log that undoes a failed job's writes. */
+/* A job's view of the store, and reads of single keys. */
 #include "storage/kv/store.h"
 
 #include "base/fault.h"
 
 #include <errno.h>
 
-static MDB_val to_val(struct slice bytes)
+/* The store whose `view_lock` this thread shares. Asking for it again could deadlock. */
+static _Thread_local const struct store *viewed;
+
+bool access_in_job(const struct store *store)
 {
-    return (MDB_val){bytes.size, (void *)bytes.data};
+    return viewed == store;
 }
 
-static struct slice from_val(MDB_val value)
+enum err access_run(struct store *store, struct buf *changes, kv_job job, void *context,
+                    struct error *err)
 {
-    return slice_of(value.mv_data, value.mv_size);
+    const struct store *outer = viewed;
+
+    if (outer != store)
+        pthread_rwlock_rdlock(&store->view_lock);
+    viewed = store;
+
+    struct kv txn = {.store = store,
+                     .newer = changes ? &store->newer.latest : store->flush.durable,
+                     .changes = changes};
+    enum err code = job(&txn, context, err);
+
+    mdb_txn_abort(txn.lmdb);
+    viewed = outer;
+    if (outer != store)
+        pthread_rwlock_unlock(&store->view_lock);
+    return code;
 }
 
-static bool key_fits(struct slice key)
+/* It may begin late, since meanwhile LMDB can gain only what the older generation covers anyway. */
+int access_lmdb(struct kv *txn)
 {
-    return key.size > 0 && key.size <= KV_MAX_KEY;
+    return txn->lmdb ? 0 : mdb_txn_begin(txn->store->env, NULL, MDB_RDONLY, &txn->lmdb);
 }
 
 enum err kv_read(struct kv *kv, kv_job job, void *context, struct error *err)
 {
-    struct store *store = kv->store;
-    struct kv txn = {.store = store};
+    return kv->newer ? job(kv, context, err) : access_run(kv->store, NULL, job, context, err);
+}
 
-    if (kv->txn)
-        return job(kv, context, err);
-    pthread_rwlock_rdlock(&store->map_lock);
-    int begun = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &txn.txn);
-    enum err code = begun == 0 ? job(&txn, context, err) : store_error(store, begun, err);
-    mdb_txn_abort(txn.txn);
-    pthread_rwlock_unlock(&store->map_lock);
-    return code;
+static int look_up(struct slice *value, struct kv *txn, enum kv_table table, struct slice key)
+{
+    const struct changes *change = changes_find(txn->newer->tables[table], key);
+    MDB_val wanted = to_val(key);
+    MDB_val found;
+
+    if (!change)
+        change = changes_find(txn->store->older.latest.tables[table], key);
+    if (change) {
+        *value = change->value;
+        return 0;
+    }
+    int code = access_lmdb(txn);
+    if (code == 0)
+        code = mdb_get(txn->lmdb, txn->store->tables[table], &wanted, &found);
+    if (code == 0)
+        *value = from_val(found);
+    return code == MDB_NOTFOUND ? 0 : code;
 }
 
 enum err kv_peek(struct slice *value, struct kv *txn, enum kv_table table, struct slice key,
                  struct error *err)
 {
-    MDB_val wanted = to_val(key);
-    MDB_val found;
-
     *value = (struct slice){0};
     if (!key_fits(key))
         return OK;
-    int code = fault_fires(FAULT_STORAGE)
-                   ? EIO
-                   : mdb_get(txn->txn, txn->store->tables[table], &wanted, &found);
-    if (code == 0)
-        *value = from_val(found);
-    return code == 0 || code == MDB_NOTFOUND ? OK : store_error(txn->store, code, err);
+    int code = fault_fires(FAULT_STORAGE) ? EIO : look_up(value, txn, table, key);
+    return code == 0 ? OK : store_error(txn->store, code, err);
 }
 
-struct access {
+struct get {
     enum kv_table table;
     struct slice key, value;
     struct arena *arena;
@@ -60,7 +83,7 @@ struct access {
 
 static enum err get_job(struct kv *txn, void *context, struct error *err)
 {
-    struct access *get = context;
+    struct get *get = context;
 
     TRY(kv_peek(&get->value, txn, get->table, get->key, err));
     TRY_ALLOC(arena_keep(get->arena, &get->value));
@@ -70,85 +93,9 @@ static enum err get_job(struct kv *txn, void *context, struct error *err)
 enum err kv_get(struct slice *value, struct arena *arena, struct kv *kv, enum kv_table table,
                 struct slice key, struct error *err)
 {
-    struct access get = {.table = table, .key = key, .arena = arena};
+    struct get get = {.table = table, .key = key, .arena = arena};
 
     TRY(kv_read(kv, get_job, &get, err));
     *value = get.value;
     return OK;
-}
-
-/* An absent value deletes. A failure here spoils the whole transaction. */
-static void set(struct kv *txn, const struct undo *entry, unsigned flags)
-{
-    MDB_dbi table = txn->store->tables[entry->table];
-    MDB_val key = to_val(entry->key);
-    MDB_val value = to_val(entry->value);
-
-    if (txn->batch->failure != 0)
-        return;
-    if (entry->value.data)
-        txn->batch->failure = mdb_put(txn->txn, table, &key, &value, flags);
-    else
-        txn->batch->failure = mdb_del(txn->txn, table, &key, NULL);
-}
-
-void batch_roll_back(struct kv *txn, size_t keep)
-{
-    struct batch *batch = txn->batch;
-
-    while (batch->undo.count > keep)
-        set(txn, &batch->undo.items[--batch->undo.count], 0);
-}
-
-static enum err replace(struct kv *txn, struct undo before, struct slice value, unsigned flags,
-                        struct error *err)
-{
-    struct batch *batch = txn->batch;
-
-    if (!key_fits(before.key))
-        return error_set(err, ERR_LIMIT, "a key of the store has 1 to %d bytes, not %zu",
-                         KV_MAX_KEY, before.key.size);
-    if (fault_fires(FAULT_STORAGE))
-        return store_error(txn->store, EIO, err);
-    TRY_ALLOC(arena_keep(&batch->arena, &before.key) && arena_keep(&batch->arena, &before.value));
-    TRY_ALLOC(VEC_PUSH(&batch->arena, &batch->undo, before));
-    set(txn, &(struct undo){before.table, before.key, value}, flags);
-    return batch->failure == 0 ? OK : store_error(txn->store, batch->failure, err);
-}
-
-static enum err set_job(struct kv *txn, void *context, struct error *err)
-{
-    const struct access *change = context;
-    struct undo before = {.table = change->table, .key = change->key};
-
-    TRY(kv_peek(&before.value, txn, change->table, change->key, err));
-    if (slice_equal(before.value, change->value))
-        return OK;
-    return replace(txn, before, change->value, 0, err);
-}
-
-static struct slice present(struct slice value)
-{
-    return value.data ? value : slice_text("");
-}
-
-enum err kv_put(struct kv *kv, enum kv_table table, struct slice key, struct slice value,
-                struct error *err)
-{
-    return kv_write(kv, set_job,
-                    &(struct access){.table = table, .key = key, .value = present(value)}, err);
-}
-
-enum err kv_delete(struct kv *kv, enum kv_table table, struct slice key, struct error *err)
-{
-    return kv_write(kv, set_job, &(struct access){.table = table, .key = key}, err);
-}
-
-enum err kv_append(struct kv *txn, enum kv_table table, struct slice key, struct slice value,
-                   struct error *err)
-{
-    if (!txn->batch)
-        return error_set(err, ERR_INTERNAL,
-                         "an append to the store needs a transaction that writes");
-    return replace(txn, (struct undo){.table = table, .key = key}, present(value), MDB_APPEND, err);
 }

@@ -1,9 +1,9 @@
-/* All of the server's durable state: ordered tables of bytes in one LMDB file.
+/* All of the server's durable state: ordered tables of bytes in one LMDB file, and its journal.
  *
- * One writer runs the waiting jobs in turn and makes them durable together. A job is atomic: if it
- * fails, none of its writes stay. A `struct kv` is either the store or, inside a job, that job's
- * transaction. Through the store each read sees the latest durable state and each write is a job of
- * its own. No handle pins a snapshot between calls, so the map can always grow. */
+ * Jobs that write run in turn and are made durable together. A job is atomic: if it fails, none of
+ * its writes stay. A `struct kv` is either the store or, inside a job, that job's transaction.
+ * Through the store each read sees the latest durable state and each write is a job of its own. No
+ * handle pins a snapshot between calls, so the map can always grow. */
 #pragma once
 
 #include "base/arena.h"
@@ -38,12 +38,14 @@ enum kv_table {
 };
 
 enum { KV_MAX_KEY = 511 };
-/* For bulk work. Each scattered key dirties a page, which commits wait for and LMDB never frees. */
+/* For bulk work, since commits wait while a job runs. */
 enum { KV_KEYS_PER_JOB = 200 };
 
 /* Opens the store in `folder`, for this process alone: ERR_BUSY if another has it. */
 enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *err) MUST_CHECK;
-/* Finishes the waiting jobs first. */
+/* Moves all that the journal holds into LMDB's file, and removes it until the next write. */
+enum err kv_checkpoint(struct kv *kv, struct error *err) MUST_CHECK;
+/* Makes a checkpoint. If that fails, the journal stays for the next start. */
 void kv_close(struct kv *kv);
 
 /* A copy with a NUL after it, or an absent slice. */
@@ -70,25 +72,21 @@ struct kv_range {
 enum err kv_list(kv_entry_list *entries, struct arena *arena, struct kv *kv, enum kv_table table,
                  const struct kv_range *range, struct error *err) MUST_CHECK;
 
-/* Does no network or warehouse I/O. It may run on another thread, and more than once, so it sets
- * its outputs afresh each time and has no other effect. */
+/* Does no network or warehouse I/O. Its writes may yet fail after it returns, so it has no
+ * effect but those and its outputs. */
 typedef enum err (*kv_job)(struct kv *txn, void *context, struct error *err);
 
 /* Returns once the job's writes are durable. Given a transaction, it runs the job as part of it. */
 enum err kv_write(struct kv *kv, kv_job job, void *context, struct error *err) MUST_CHECK;
 /* Runs `job` once, on this thread, in a read-only transaction: all that it reads is of one moment.
- * The map cannot grow meanwhile, so the job is brief and does not use the store's own handle. Given
- * a transaction, it runs the job in that. */
+ * A checkpoint must wait for it, so the job is brief. Given a transaction, it runs the job in that.
+ */
 enum err kv_read(struct kv *kv, kv_job job, void *context, struct error *err) MUST_CHECK;
 
 /* As kv_get() without the copy, in a transaction only. The value lasts until its end or next write.
  */
 enum err kv_peek(struct slice *value, struct kv *txn, enum kv_table table, struct slice key,
                  struct error *err) MUST_CHECK;
-/* As kv_put(), faster and with full pages, in a transaction only, for a key above all in the table.
- */
-enum err kv_append(struct kv *txn, enum kv_table table, struct slice key, struct slice value,
-                   struct error *err) MUST_CHECK;
 
 /* Writes the latest durable state of the store in `source`, which another process (never this one)
  * may have open, as a new store in `folder`. */

@@ -1,6 +1,7 @@
 #include "storage/kv/store.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/mem.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ enum {
     NEARLY_FULL_BYTES = 1 << 20,
 };
 
-static const char *const table_names[KV_TABLE_COUNT] = {
+const char *const store_table_names[KV_TABLE_COUNT] = {
     [KV_META] = "meta",         [KV_OBJECTS] = "objects",
     [KV_COMMITS] = "commits",   [KV_REFS] = "refs",
     [KV_MOVES] = "moves",       [KV_PUBLISHED] = "published",
@@ -80,9 +81,9 @@ int store_grow(struct store *store)
     mdb_env_info(store->env, &info);
     if (!can_map(2 * info.me_mapsize))
         return ENOMEM;
-    pthread_rwlock_wrlock(&store->map_lock);
+    pthread_rwlock_wrlock(&store->view_lock);
     int code = mdb_env_set_mapsize(store->env, 2 * info.me_mapsize);
-    pthread_rwlock_unlock(&store->map_lock);
+    pthread_rwlock_unlock(&store->view_lock);
     return code;
 }
 
@@ -119,7 +120,7 @@ static int open_environment(struct store *store)
     if (code == 0)
         code = mdb_env_create(&store->env);
     if (code == 0)
-        code = mdb_env_set_maxdbs(store->env, KV_TABLE_COUNT);
+        code = mdb_env_set_maxdbs(store->env, KV_TABLE_COUNT + 1);
     if (code == 0)
         code = mdb_env_set_mapsize(store->env, FIRST_MAP_BYTES);
     if (code == 0)
@@ -138,7 +139,9 @@ static int open_tables(struct store *store)
     int code = mdb_txn_begin(store->env, NULL, 0, &txn);
 
     for (size_t table = 0; code == 0 && table < KV_TABLE_COUNT; table++)
-        code = mdb_dbi_open(txn, table_names[table], MDB_CREATE, &store->tables[table]);
+        code = mdb_dbi_open(txn, store_table_names[table], MDB_CREATE, &store->tables[table]);
+    if (code == 0)
+        code = mdb_dbi_open(txn, MARK_TABLE, MDB_CREATE, &store->marks);
     if (code == 0)
         return mdb_txn_commit(txn);
     mdb_txn_abort(txn);
@@ -158,7 +161,7 @@ static enum err start(struct store *store, const char *folder, bool create, stru
         return store_error(store, code, err);
     if (create)
         TRY(file_sync_folder(folder, err));
-    return writer_start(store, err);
+    return checkpoint_recover(store, err);
 }
 
 enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *err)
@@ -170,8 +173,12 @@ enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *
     *store = (struct store){
         .handle.store = store,
         .folder_lock = -1,
-        .map_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-        .writer = {.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER},
+        .view_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+        .turn = PTHREAD_MUTEX_INITIALIZER,
+        .copied = PTHREAD_COND_INITIALIZER,
+        .flush = {.journal.files = {-1, -1},
+                  .mutex = PTHREAD_MUTEX_INITIALIZER,
+                  .drained = PTHREAD_COND_INITIALIZER},
     };
     enum err code = start(store, folder, create, err);
     if (code == OK)
@@ -186,7 +193,12 @@ void kv_close(struct kv *kv)
     if (!kv)
         return;
     struct store *store = kv->store;
-    writer_stop(store);
+    ERROR(failure);
+    if (kv_checkpoint(kv, &failure) != OK)
+        log_event(LOG_WARN, "checkpoint_failed", "cause", error_message(&failure));
+    journal_close(&store->flush.journal);
+    arena_free(&store->newer.memory.arena);
+    arena_free(&store->older.memory.arena);
     mdb_env_close(store->env);
     file_close(&store->folder_lock);
     mem_free(store->folder);

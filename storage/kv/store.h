@@ -1,35 +1,30 @@
-/* What the files of storage/kv/ share. */
+/* What the files of storage/kv/ share.
+ *
+ * A key is looked for in the newer generation of changes, then in the older, then in LMDB. Each
+ * generation is one file of the journal. When the newer is full it takes the older's place, and a
+ * checkpoint copies it into LMDB while the next one fills. */
 #pragma once
 
-#include "storage/kv/kv.h"
+#include "storage/kv/changes.h"
+#include "storage/kv/flush.h"
 
 #include <lmdb.h>
-#include <pthread.h>
 
-/* What a key held before a write. LMDB's nested transactions would cost more than most jobs do. */
-struct undo {
-    enum kv_table table;
-    struct slice key, value;
+struct version {
+    struct changes *tables[KV_TABLE_COUNT];
 };
 
-struct batch {
-    struct arena arena;
-    VEC(struct undo) undo;
-    int failure; /* LMDB's code, once the transaction is of no more use */
+struct generation {
+    struct changes_memory memory;
+    struct version latest;
+    struct journal_mark last; /* set once it is the older one */
 };
 
 struct kv {
     struct store *store;
-    MDB_txn *txn;        /* NULL in the store's own handle */
-    struct batch *batch; /* NULL unless `txn` may write */
-};
-
-struct writer {
-    pthread_t thread;
-    pthread_mutex_t mutex; /* guards what follows */
-    pthread_cond_t wake;
-    struct request *first, *last;
-    bool running, stopping;
+    const struct version *newer; /* NULL in the store's own handle */
+    MDB_txn *lmdb;               /* begun when the generations first lack an answer */
+    struct buf *changes;         /* its own, for the journal; NULL unless it may write */
 };
 
 struct store {
@@ -37,18 +32,64 @@ struct store {
     char *folder;
     int folder_lock;
     MDB_env *env;
-    MDB_dbi tables[KV_TABLE_COUNT];
-    pthread_rwlock_t map_lock; /* shared by read transactions; the writer takes it to remap */
-    struct writer writer;
+    MDB_dbi tables[KV_TABLE_COUNT], marks;
+
+    /* Jobs share it. It is taken alone to remap LMDB, and to retire a generation. */
+    pthread_rwlock_t view_lock;
+    struct generation older;
+    struct flush flush;
+
+    pthread_mutex_t turn;  /* held by the one job that writes; it guards what follows */
+    pthread_cond_t copied; /* a checkpoint has ended */
+    struct generation newer;
+    bool has_journal;
+    enum { OLDER_IN_LMDB, OLDER_WAITING, OLDER_BEING_COPIED } older_is;
 };
 
-/* Explains one of LMDB's codes. */
+/* Where LMDB keeps the journal's mark. */
+#define MARK_TABLE "journal"
+#define MARK_KEY "mark"
+
+/* store.c */
+extern const char *const store_table_names[KV_TABLE_COUNT];
+/* Explains an errno, or one of LMDB's codes. */
 enum err store_error(const struct store *store, int code, struct error *err);
-/* Doubles the map. For the writer, between its transactions. */
+/* Doubles the map. Not inside a job, or a transaction of LMDB's. */
 int store_grow(struct store *store);
 
-enum err writer_start(struct store *store, struct error *err) MUST_CHECK;
-void writer_stop(struct store *store);
+/* access.c */
+enum err access_run(struct store *store, struct buf *changes, kv_job job, void *context,
+                    struct error *err) MUST_CHECK;
+bool access_in_job(const struct store *store);
+/* Makes `txn->lmdb` ready. Returns LMDB's code. */
+int access_lmdb(struct kv *txn);
 
-/* Takes back the batch's writes, all but the first `keep`. */
-void batch_roll_back(struct kv *txn, size_t keep);
+/* batch.c: the journal's form of changes. On failure `batch` is as it was. */
+bool batch_add(struct buf *batch, enum kv_table table, struct slice key, struct slice value)
+    MUST_CHECK;
+enum err batch_replay(struct generation *generation, struct slice batch, struct error *err)
+    MUST_CHECK;
+
+/* checkpoint.c: restores the generations from the journal that a crash left, and writes nothing. */
+enum err checkpoint_recover(struct store *store, struct error *err) MUST_CHECK;
+/* Readies the journal and `newer` for a job. It needs `turn`, and may let go of it meanwhile. */
+enum err checkpoint_prepare(struct store *store, struct error *err) MUST_CHECK;
+/* A lasting copy of its `latest`; NULL when out of memory. */
+const struct version *checkpoint_keep_version(struct generation *generation) MUST_CHECK;
+/* 0, MDB_NOTFOUND if there is no journal, or a failure. */
+int checkpoint_read_mark(struct journal_mark *mark, MDB_env *env);
+
+static inline MDB_val to_val(struct slice bytes)
+{
+    return (MDB_val){bytes.size, (void *)bytes.data};
+}
+
+static inline struct slice from_val(MDB_val value)
+{
+    return slice_of(value.mv_data, value.mv_size);
+}
+
+static inline bool key_fits(struct slice key)
+{
+    return key.size > 0 && key.size <= KV_MAX_KEY;
+}

@@ -1,173 +1,127 @@
-/* Group commit: one thread runs all the waiting jobs in one transaction, and syncs once. */
+/* Jobs that write. They take turns, each on its caller's thread, and then wait for a flush. */
 #include "storage/kv/store.h"
 
 #include "base/fault.h"
 #include "base/lock.h"
-#include "base/mem.h"
 
 #include <errno.h>
-#include <semaphore.h>
-#include <signal.h>
-
-/* Bounds the memory of one transaction, and how long its first job waits for its last. */
-enum { BATCH_MAX_JOBS = 256 };
-enum { BATCHES_PER_READER_CHECK = 256 };
-
-/* Lives on the stack of the thread that waits for it. */
-struct request {
-    kv_job job;
-    void *context;
-    struct error *err;
-    enum err code;
-    sem_t done;
-    struct request *next;
-};
 
 static enum err run_atomically(struct kv *txn, kv_job job, void *context, struct error *err)
 {
-    size_t before = txn->batch->undo.count;
-    enum err code = job(txn, context, err);
+    struct generation *newer = &txn->store->newer;
+    struct version before = newer->latest;
+    size_t size_before = txn->changes->size;
 
-    if (code != OK)
-        batch_roll_back(txn, before);
+    newer->memory.edit++;
+    enum err code = job(txn, context, err);
+    if (code != OK) {
+        newer->latest = before;
+        buf_set_size(txn->changes, size_before);
+    }
     return code;
 }
 
-static void run_jobs(struct kv *txn, struct request *first)
+struct call {
+    kv_job job;
+    void *context;
+    struct flush_place place;
+};
+
+static enum err run_and_keep_result(struct kv *txn, void *context, struct error *err)
 {
-    for (struct request *request = first; request && txn->batch->failure == 0;
-         request = request->next) {
-        if (request->code != OK)
-            error_clear(request->err);
-        mem_forget_failure();
-        request->code = run_atomically(txn, request->job, request->context, request->err);
-    }
-}
+    struct call *call = context;
 
-static int attempt_batch(struct store *store, struct request *first)
-{
-    struct batch batch = {0};
-    struct kv txn = {.store = store, .batch = &batch};
-    int code = mdb_txn_begin(store->env, NULL, 0, &txn.txn);
-
-    if (code != 0)
-        return code;
-    run_jobs(&txn, first);
-    bool wrote = batch.undo.count > 0;
-    arena_free(&batch.arena);
-    if (batch.failure == 0 && wrote && fault_fires(FAULT_STORAGE))
-        batch.failure = EIO;
-    if (batch.failure == 0 && wrote)
-        return mdb_txn_commit(txn.txn);
-    mdb_txn_abort(txn.txn);
-    return batch.failure;
-}
-
-static void run_batch(struct store *store, struct request *first)
-{
-    int code = attempt_batch(store, first);
-
-    while (code == MDB_MAP_FULL && store_grow(store) == 0)
-        code = attempt_batch(store, first);
-    while (first) {
-        struct request *request = first;
-
-        first = request->next;
-        /* Even a job that refused may have relied on the lost writes of those before it. */
-        if (code != 0)
-            request->code = store_error(store, code, request->err);
-        sem_post(&request->done);
-    }
-}
-
-/* NULL once the writer is stopping and nothing waits. */
-static struct request *take_batch(struct writer *writer)
-{
-    LOCKED(&writer->mutex);
-
-    while (!writer->first && !writer->stopping)
-        pthread_cond_wait(&writer->wake, &writer->mutex);
-    struct request *first = writer->first;
-    struct request *last = first;
-    if (!first)
-        return NULL;
-    for (size_t count = 1; last->next && count < BATCH_MAX_JOBS; count++)
-        last = last->next;
-    writer->first = last->next;
-    last->next = NULL;
-    return first;
-}
-
-static void *serve(void *argument)
-{
-    struct store *store = argument;
-    size_t batches = 0;
-
-    for (struct request *first; (first = take_batch(&store->writer)) != NULL;) {
-        run_batch(store, first);
-        /* A copy that was killed still holds its snapshot, which keeps pages from being reused. */
-        if (++batches % BATCHES_PER_READER_CHECK == 0)
-            mdb_reader_check(store->env, NULL);
-    }
-    return NULL;
-}
-
-enum err writer_start(struct store *store, struct error *err)
-{
-    sigset_t all;
-    sigset_t before;
-
-    /* Signals are for the program's own threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&store->writer.thread, NULL, serve, store);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (code != 0)
-        return error_errno(err, code, "cannot start the store's writer");
-    store->writer.running = true;
+    TRY(call->job(txn, call->context, err));
+    if (txn->changes->size == 0)
+        return OK;
+    call->place.changes = buf_slice(txn->changes);
+    TRY_ALLOC(call->place.result = checkpoint_keep_version(&txn->store->newer));
     return OK;
 }
 
-void writer_stop(struct store *store)
+static enum err run_call(struct kv *txn, void *call, struct error *err)
 {
-    struct writer *writer = &store->writer;
-
-    if (!writer->running)
-        return;
-    pthread_mutex_lock(&writer->mutex);
-    writer->stopping = true;
-    pthread_cond_signal(&writer->wake);
-    pthread_mutex_unlock(&writer->mutex);
-    pthread_join(writer->thread, NULL);
+    return run_atomically(txn, run_and_keep_result, call, err);
 }
 
-static void enqueue(struct writer *writer, struct request *request)
+/* A job that only read or refused lines up too, since it may rely on writes that then fail. */
+static enum err take_turn(struct store *store, struct buf *changes, struct call *call,
+                          struct error *err)
 {
-    pthread_mutex_lock(&writer->mutex);
-    if (writer->first)
-        writer->last->next = request;
-    else
-        writer->first = request;
-    writer->last = request;
-    pthread_mutex_unlock(&writer->mutex);
-    pthread_cond_signal(&writer->wake);
+    LOCKED(&store->turn);
+    enum err code = checkpoint_prepare(store, err);
+
+    if (code == OK)
+        code = access_run(store, changes, run_call, call, err);
+    flush_join(&store->flush, &call->place);
+    return code;
 }
 
 enum err kv_write(struct kv *kv, kv_job job, void *context, struct error *err)
 {
-    struct request request = {.job = job, .context = context, .err = err};
+    struct call call = {.job = job, .context = context};
+    BUF(changes);
 
-    if (kv->batch)
+    if (kv->changes)
         return run_atomically(kv, job, context, err);
-    if (kv->txn)
+    if (kv->newer)
         return error_set(err, ERR_INTERNAL, "a read-only transaction tried to write");
-    if (pthread_equal(pthread_self(), kv->store->writer.thread))
+    if (access_in_job(kv->store))
         return error_set(err, ERR_INTERNAL,
                          "a job wrote through the store instead of its transaction");
-    sem_init(&request.done, 0, 0);
-    enqueue(&kv->store->writer, &request);
-    while (sem_wait(&request.done) != 0)
-        continue;
-    sem_destroy(&request.done);
-    return request.code;
+
+    enum err code = take_turn(kv->store, &changes, &call, err);
+    int failure = flush_await(&kv->store->flush, &call.place);
+    return failure == 0 ? code : store_error(kv->store, failure, err);
+}
+
+struct change {
+    enum kv_table table;
+    struct slice key, value; /* an absent value deletes */
+};
+
+static enum err change_job(struct kv *txn, void *context, struct error *err)
+{
+    const struct change *change = context;
+    struct store *store = txn->store;
+    size_t size_before = txn->changes->size;
+
+    if (!key_fits(change->key))
+        return error_set(err, ERR_LIMIT, "a key of the store has 1 to %d bytes, not %zu",
+                         KV_MAX_KEY, change->key.size);
+    if (fault_fires(FAULT_STORAGE))
+        return store_error(store, EIO, err);
+    TRY_ALLOC(batch_add(txn->changes, change->table, change->key, change->value));
+    if (changes_put(&store->newer.latest.tables[change->table], &store->newer.memory, change->key,
+                    change->value))
+        return OK;
+    buf_set_size(txn->changes, size_before);
+    return error_memory(err);
+}
+
+static enum err delete_job(struct kv *txn, void *context, struct error *err)
+{
+    const struct change *change = context;
+    struct slice before;
+
+    TRY(kv_peek(&before, txn, change->table, change->key, err));
+    return before.data ? change_job(txn, context, err) : OK;
+}
+
+/* One change is atomic by itself. As a job of its own it would copy the path to its key again. */
+static enum err run_change(struct kv *kv, kv_job job, struct change change, struct error *err)
+{
+    return kv->changes ? job(kv, &change, err) : kv_write(kv, job, &change, err);
+}
+
+enum err kv_put(struct kv *kv, enum kv_table table, struct slice key, struct slice value,
+                struct error *err)
+{
+    return run_change(kv, change_job,
+                      (struct change){table, key, value.data ? value : slice_text("")}, err);
+}
+
+enum err kv_delete(struct kv *kv, enum kv_table table, struct slice key, struct error *err)
+{
+    return run_change(kv, delete_job, (struct change){.table = table, .key = key}, err);
 }

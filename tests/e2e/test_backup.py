@@ -23,16 +23,19 @@ def verify(server, *flags, status=0):
 
 
 @pytest.mark.sanitized
-def test_a_backup_under_load_holds_all_that_was_acknowledged(server, tmp_path):
+@pytest.mark.parametrize("padding", [0, 500_000], ids=["small", "across checkpoints"])
+def test_a_backup_under_load_holds_all_that_was_acknowledged(server, tmp_path, padding):
     append(server.catalog(), "sales.fact", id=[1, 2])
     acknowledged, busy, done = [], Event(), Event()
 
     def write():
         while not done.is_set():
             name = f"n{len(acknowledged)}"
-            server.request("POST", "/iceberg/v1/main/namespaces", 200, json={"namespace": [name]})
+            body = {"namespace": [name], "properties": {"padding": "x" * padding}}
+            server.request("POST", "/iceberg/v1/main/namespaces", 200, json=body)
             acknowledged.append((name,))
-            busy.set()
+            if len(acknowledged) > 15:
+                busy.set()
 
     with ThreadPoolExecutor() as pool:
         writer = pool.submit(write)
@@ -53,6 +56,19 @@ def test_a_backup_under_load_holds_all_that_was_acknowledged(server, tmp_path):
     append(server.catalog(), "sales.fact", id=[3])
     assert column(server.catalog(), "sales.fact", "id") == [1, 2, 3]
     assert "restore-backup" in verify(server).stdout
+
+
+def test_a_killed_servers_journal_is_backed_up_and_cannot_be_left_behind(server, tmp_path):
+    server.catalog().create_namespace("kept")
+    server.kill()
+    server.tool("backup", server.folder, tmp_path / "backup")
+    (server.folder / "store/journal.0").unlink()
+    for command in ["run"], ["fsck"], ["backup", tmp_path / "short"]:
+        done = server.tool(command[0], server.folder, *command[1:], status=None)
+        assert done.returncode != 0
+        assert "journal.0 is missing" in done.stderr
+    restore_in_place(server, tmp_path / "backup")
+    assert server.catalog().list_namespaces() == [("kept",)]
 
 
 def test_since_shows_what_a_restore_lost(server, tmp_path):

@@ -119,7 +119,7 @@ static enum err scribble(struct kv *txn, void *context, struct error *failure)
     TRY(put(txn, "a", "changed", failure));
     TRY(put(txn, "a", "twice", failure));
     TRY(kv_delete(txn, KV_SETTINGS, slice_text("b"), failure));
-    TRY(kv_append(txn, KV_SETTINGS, slice_text("z"), slice_text("new"), failure));
+    TRY(kv_put(txn, KV_SETTINGS, slice_text("z"), slice_text("new"), failure));
     return context ? error_set(failure, ERR_CONFLICT, "refused") : OK;
 }
 
@@ -176,7 +176,7 @@ static enum err count(struct kv *txn, void *context, struct error *failure)
     struct kv_number next = kv_number(kv_number_at_end(value) + 1);
     value = slice_of(&next, sizeof next);
     TRY(kv_put(txn, KV_SETTINGS, slice_text("left"), value, failure));
-    TRY(kv_append(txn, KV_OBJECTS, value, slice_of(ballast, sizeof ballast), failure));
+    TRY(kv_put(txn, KV_OBJECTS, value, slice_of(ballast, sizeof ballast), failure));
     if (context)
         return error_set(failure, ERR_CONFLICT, "refused");
     return kv_put(txn, KV_SETTINGS, slice_text("right"), value, failure);
@@ -229,6 +229,41 @@ static void jobs_stay_whole_in_batches_while_the_map_grows(void **state)
     assert_int_equal(total, 1 + (THREADS * STEPS * 2 / 3));
 }
 
+static void *count_among_faults(void *successes)
+{
+    ERROR(failure);
+    uint64_t seed = (uintptr_t)successes;
+
+    for (int step = 0; step < STEPS; step++) {
+        if (step % 3 == 0)
+            fault_arm(FAULT_STORAGE, (long)support_random(&seed, 10));
+        *(uint64_t *)successes += kv_write(kv, count, NULL, &failure) == OK;
+    }
+    return NULL;
+}
+
+static void a_lost_batch_fails_the_jobs_that_built_on_it(void **state)
+{
+    pthread_t threads[THREADS];
+    uint64_t successes[THREADS] = {0};
+    uint64_t wanted = 0;
+    uint64_t total = 0;
+
+    (void)state;
+    for (size_t i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, count_among_faults, &successes[i]), 0);
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        wanted += successes[i];
+    }
+    fault_arm(FAULT_STORAGE, -1);
+    kv_close(kv);
+    assert_ok(kv_open(&kv, folder, false, &err));
+    assert_ok(kv_read(kv, read_count, &total, &err));
+    assert_in_range(wanted, 1, (THREADS * STEPS) - 1);
+    assert_int_equal(total, wanted);
+}
+
 static void a_full_disk_refuses_writes_and_recovers(void **state)
 {
     struct rlimit usual;
@@ -260,6 +295,7 @@ int main(void)
         TEST(a_failed_job_leaves_nothing),
         TEST(each_fault_gives_all_or_nothing),
         TEST(jobs_stay_whole_in_batches_while_the_map_grows),
+        TEST(a_lost_batch_fails_the_jobs_that_built_on_it),
         TEST(a_full_disk_refuses_writes_and_recovers),
     };
 

@@ -94,6 +94,7 @@ void graph_damage_while_open(struct graph *graph, const char *text)
     struct slice bytes;
     size_t places = 0;
 
+    assert_ok(kv_checkpoint(repo_kv(graph->repo), &err));
     assert_ok(file_read(&bytes, &graph->arena, path, SIZE_MAX / 2, &err));
     for (uint8_t *place; (place = memmem(bytes.data, bytes.size, text, strlen(text))) != NULL;
          places++) {

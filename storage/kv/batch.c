@@ -1,0 +1,64 @@
+/* A batch is a list of changes: the table's name, the key and the value, each after its size. A
+ * size is stored plus one, so that 0 can stand for the absent value of a deletion. */
+#include "storage/kv/store.h"
+
+enum { PARTS = 3 };
+
+bool batch_add(struct buf *batch, enum kv_table table, struct slice key, struct slice value)
+{
+    const struct slice parts[PARTS] = {slice_text(store_table_names[table]), key, value};
+    size_t before = batch->size;
+
+    for (const struct slice *part = parts; part < parts + PARTS; part++) {
+        struct kv_number size = kv_number(part->data ? part->size + 1 : 0);
+
+        buf_add(batch, &size, sizeof size);
+        buf_add(batch, part->data, part->size);
+    }
+    if (!batch->failed)
+        return true;
+    batch->failed = false;
+    buf_set_size(batch, before);
+    return false;
+}
+
+static bool take_part(struct slice *part, struct slice *rest)
+{
+    const size_t header = sizeof(struct kv_number);
+
+    if (rest->size < header)
+        return false;
+    uint64_t size = kv_number_at_end(slice_of(rest->data, header));
+    *part = size > 0 ? slice_of(rest->data + header, size - 1) : (struct slice){0};
+    if (part->size > rest->size - header)
+        return false;
+    *rest = slice_of(rest->data + header + part->size, rest->size - header - part->size);
+    return true;
+}
+
+static bool take_table(size_t *table, struct slice *rest)
+{
+    struct slice name;
+
+    if (!take_part(&name, rest))
+        return false;
+    for (*table = 0; *table < KV_TABLE_COUNT; ++*table)
+        if (slice_equal(name, slice_text(store_table_names[*table])))
+            return true;
+    return false;
+}
+
+enum err batch_replay(struct generation *generation, struct slice batch, struct error *err)
+{
+    while (batch.size > 0) {
+        struct slice key, value;
+        size_t table;
+
+        if (!take_table(&table, &batch) || !take_part(&key, &batch) || !key_fits(key) ||
+            !take_part(&value, &batch))
+            return error_set(err, ERR_CORRUPT,
+                             "the store's journal holds a change that this version cannot read");
+        TRY_ALLOC(changes_put(&generation->latest.tables[table], &generation->memory, key, value));
+    }
+    return OK;
+}

@@ -1,0 +1,56 @@
+/* Batches that are durable and not yet in LMDB: one write and one flush each.
+ *
+ * Two files take turns, each overwritten from its start once LMDB holds what it had. A batch starts
+ * on a block of its own, so no write touches an earlier one, and only the last can be torn. */
+#pragma once
+
+#include "base/arena.h"
+#include "storage/kv/kv.h"
+
+#include <sys/types.h>
+
+enum { JOURNAL_FILES = 2, JOURNAL_BLOCK = 4096 };
+
+extern const char *const journal_names[JOURNAL_FILES];
+
+/* Names a batch. LMDB keeps that of the last one that it took, for as long as a journal exists. */
+struct journal_mark {
+    uint8_t salt[16]; /* the journal's own secret, so that no stored text can pose as a batch */
+    struct kv_number number;
+};
+
+/* The batches in one file, from its start. */
+struct journal_run {
+    size_t file;
+    off_t end;
+    VEC(struct slice) batches;
+    struct journal_mark last;
+};
+
+struct journal_contents {
+    struct slice files[JOURNAL_FILES];
+    struct journal_run older, newer; /* `older` is empty unless both files have batches */
+};
+
+/* The batches after `mark`. ERR_CORRUPT if a file is missing, or a batch before the last. */
+enum err journal_read(struct journal_contents *contents, struct arena *arena, const char *folder,
+                      const struct journal_mark *mark, struct error *err) MUST_CHECK;
+
+/* For one thread at a time. Its functions return 0 or an errno. */
+struct journal {
+    int folder; /* borrowed */
+    int files[JOURNAL_FILES];
+    size_t current;
+    off_t end;
+    struct journal_mark last;
+    bool has_debris; /* of a refused batch, at `end` */
+};
+
+int journal_create(struct journal *journal, int folder) MUST_CHECK;
+/* To go on after `newer`. */
+int journal_resume(struct journal *journal, int folder, const struct journal_run *newer) MUST_CHECK;
+int journal_append(struct journal *journal, struct slice batch) MUST_CHECK;
+/* Gives up the other file's batches, and goes on there. */
+int journal_switch(struct journal *journal) MUST_CHECK;
+void journal_close(struct journal *journal);
+void journal_remove(struct journal *journal);
