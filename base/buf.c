@@ -4,6 +4,9 @@
 
 #include <stdio.h>
 
+/* Most records and names fit, and it is small enough for malloc's per-thread cache. */
+enum { FIRST_CAPACITY = 512 };
+
 void buf_free(struct buf *buf)
 {
     mem_free(buf->data);
@@ -18,7 +21,7 @@ char *buf_reserve(struct buf *buf, size_t size)
     }
     size_t needed = buf->size + size + 1;
     if (needed > buf->capacity) {
-        size_t doubled = buf->capacity ? 2 * buf->capacity : 128;
+        size_t doubled = buf->capacity ? 2 * buf->capacity : FIRST_CAPACITY;
         size_t capacity = needed > doubled ? needed : doubled;
         char *data = mem_resize(buf->data, capacity);
         if (!data) {

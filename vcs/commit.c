@@ -160,20 +160,6 @@ static void encode_hints(struct buf *out, const struct commit *commit)
     record_add_oid(out, HINT_SHORTCUT_ID, &commit->shortcut.id);
 }
 
-/* Shortcuts span 1, 3, 7, 15... commits: the least term of the depth as a skew-binary number. */
-static uint64_t shortcut_span(uint64_t depth)
-{
-    uint64_t term = UINT64_MAX;
-
-    while (depth != term && depth > 0) {
-        if (term > depth)
-            term >>= 1;
-        else
-            depth -= term;
-    }
-    return depth;
-}
-
 /* Fills in what follows from the parents. */
 static enum err place(struct commit *commit, struct repo *txn, struct error *err)
 {
@@ -189,7 +175,7 @@ static enum err place(struct commit *commit, struct repo *txn, struct error *err
     commit->time_us = now > first.time_us ? now : first.time_us + 1;
     commit->depth = first.depth + 1;
     commit->shortcut = first.link;
-    if (shortcut_span(commit->depth) > 1) {
+    if (outline_shortcut_span(commit->depth) > 1) {
         TRY(outline_read(&other, txn, &first.shortcut, err));
         commit->shortcut = other.shortcut;
     }
@@ -213,12 +199,11 @@ enum err commit_write(struct commit *commit, struct arena *arena, struct repo *t
     TRY_ALLOC(!bytes.failed && !hints.failed && arena_keep(arena, &object.bytes));
     /* While the clock is behind the parent, the same change made twice is the same commit. */
     struct link link = {.id = oid_of(object.bytes)};
-    struct slice known;
-    TRY(kv_peek(&known, repo_kv(txn), KV_COMMITS, slice_of(&link.id, OID_SIZE), err));
-    link.position = kv_number_at_end(known);
-    if (known.data)
+    bool known;
+    TRY(commit_locate(&known, &link, txn, err));
+    if (known)
         return commit_read(commit, arena, txn, &link, err);
-    TRY(object_write(&link, txn, &object, err));
+    TRY(object_write_hashed(&link, txn, &object, err));
     struct kv_number position = kv_number(link.position);
     TRY(kv_put(repo_kv(txn), KV_COMMITS, slice_of(&link.id, OID_SIZE),
                slice_of(&position, sizeof position), err));

@@ -41,6 +41,9 @@ enum err commit_read(struct commit *commit, struct arena *arena, struct repo *re
 bool commit_is_hash(const char *text);
 /* The ERR_NO_REF of an unknown hash, for callers that hide a commit in the same words. */
 enum err commit_missing(const char *hex, struct error *err);
+/* Sets the position that belongs to the link's id, if that commit is stored. */
+enum err commit_locate(bool *found, struct link *link, struct repo *repo, struct error *err)
+    MUST_CHECK;
 /* By 8 to 64 hex digits. ERR_NO_REF if none matches, ERR_INVALID if several do. */
 enum err commit_find(struct link *link, struct repo *repo, const char *hex, struct error *err)
     MUST_CHECK;

@@ -46,7 +46,19 @@ static enum err list_near(link_list *links, struct arena *arena, struct repo *re
     return OK;
 }
 
-enum err commit_find(struct link *link, struct repo *repo, const char *hex, struct error *err)
+enum err commit_locate(bool *found, struct link *link, struct repo *repo, struct error *err)
+{
+    ARENA(arena);
+    struct slice position;
+
+    TRY(kv_get(&position, &arena, repo_kv(repo), KV_COMMITS, slice_of(&link->id, OID_SIZE), err));
+    link->position = kv_number_at_end(position);
+    *found = position.data || oid_equal(&link->id, &commit_root()->id);
+    return OK;
+}
+
+static enum err find_by_start(struct link *link, struct repo *repo, const char *hex,
+                              struct error *err)
 {
     ARENA(arena);
     link_list near = {0};
@@ -63,6 +75,20 @@ enum err commit_find(struct link *link, struct repo *repo, const char *hex, stru
         return error_set(err, ERR_INVALID, "%zu commits start with '%s': give more digits", matches,
                          hex);
     return matches == 1 ? OK : commit_missing(hex, err);
+}
+
+enum err commit_find(struct link *link, struct repo *repo, const char *hex, struct error *err)
+{
+    struct link whole;
+    bool found;
+
+    if (!oid_parse(&whole.id, hex))
+        return find_by_start(link, repo, hex, err);
+    TRY(commit_locate(&found, &whole, repo, err));
+    if (!found)
+        return commit_missing(hex, err);
+    *link = whole;
+    return OK;
 }
 
 enum err commit_seek(struct commit *commit, struct arena *arena, struct repo *repo,

@@ -84,8 +84,8 @@ enum err object_peek(struct object *object, struct repo *txn, const struct link 
     return unpack(object, txn, link, stored, err);
 }
 
-enum err object_write(struct link *link, struct repo *txn, const struct object *object,
-                      struct error *err)
+enum err object_write_hashed(struct link *link, struct repo *txn, const struct object *object,
+ struct error *err)
 {
     BUF(stored);
 
@@ -95,11 +95,18 @@ enum err object_write(struct link *link, struct repo *txn, const struct object *
     TRY(buf_check(&stored, err));
 
     /* A position is never given twice, even if its transaction fails. */
-    *link = (struct link){oid_of(object->bytes), ++txn->shared->last_position};
+    link->position = ++txn->shared->last_position;
     struct kv_number key = kv_number(link->position);
     TRY(kv_put(txn->kv, KV_OBJECTS, slice_of(&key, sizeof key), buf_slice(&stored), err));
     atomic_store_explicit(checked_slot(txn, link), checked_mark(link), memory_order_relaxed);
     return OK;
+}
+
+enum err object_write(struct link *link, struct repo *txn, const struct object *object,
+                      struct error *err)
+{
+    link->id = oid_of(object->bytes);
+    return object_write_hashed(link, txn, object, err);
 }
 
 struct record object_open(struct slice bytes, enum object_type type)

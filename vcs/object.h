@@ -23,6 +23,9 @@ enum err object_peek(struct object *object, struct repo *txn, const struct link 
                      struct error *err) MUST_CHECK;
 enum err object_write(struct link *link, struct repo *txn, const struct object *object,
                       struct error *err) MUST_CHECK;
+/* The same, where `link` has the id already. */
+enum err object_write_hashed(struct link *link, struct repo *txn, const struct object *object,
+                             struct error *err) MUST_CHECK;
 
 /* Starts to read an object's fields; it is malformed if it has another type. */
 struct record object_open(struct slice bytes, enum object_type type);

@@ -56,6 +56,19 @@ enum err outline_read(struct outline *outline, struct repo *repo, const struct l
     return OK;
 }
 
+uint64_t outline_shortcut_span(uint64_t depth)
+{
+    uint64_t term = UINT64_MAX;
+
+    while (depth != term && depth > 0) {
+        if (term > depth)
+            term >>= 1;
+        else
+            depth -= term;
+    }
+    return depth;
+}
+
 static bool is_past(const struct outline *outline, enum commit_measure measure, int64_t most)
 {
     if (outline->parent_count == 0)
@@ -65,17 +78,25 @@ static bool is_past(const struct outline *outline, enum commit_measure measure, 
     return (int64_t)(measure == COMMIT_DEPTH ? outline->depth : outline->generation) > most;
 }
 
+/* Only depths tell that without reading where it leads. */
+static bool shortcut_overshoots(const struct outline *outline, enum commit_measure measure,
+                                int64_t most)
+{
+    return measure == COMMIT_DEPTH &&
+           (int64_t)(outline->depth - outline_shortcut_span(outline->depth)) < most;
+}
+
 enum err outline_seek(struct outline *outline, struct repo *repo, enum commit_measure measure,
                       int64_t most, struct error *err)
 {
     while (is_past(outline, measure, most)) {
         struct link parent = outline->parents[0];
-        struct outline far;
+        struct link next =
+            shortcut_overshoots(outline, measure, most) ? parent : outline->shortcut;
 
-        TRY(outline_read(&far, repo, &outline->shortcut, err));
-        if (is_past(&far, measure, most) || oid_equal(&far.link.id, &parent.id))
-            *outline = far;
-        else
+        TRY(outline_read(outline, repo, &next, err));
+        if (measure != COMMIT_DEPTH && !is_past(outline, measure, most) &&
+            !oid_equal(&next.id, &parent.id))
             TRY(outline_read(outline, repo, &parent, err));
     }
     return OK;

@@ -16,6 +16,8 @@ struct outline {
 
 enum err outline_read(struct outline *outline, struct repo *repo, const struct link *link,
                       struct error *err) MUST_CHECK;
+/* Shortcuts span 1, 3, 7, 15... commits: the least term of the depth as a skew-binary number. */
+uint64_t outline_shortcut_span(uint64_t depth);
 /* As commit_seek(). */
 enum err outline_seek(struct outline *outline, struct repo *repo, enum commit_measure measure,
                       int64_t most, struct error *err) MUST_CHECK;

@@ -19,7 +19,7 @@ void varint_add(struct buf *out, uint64_t number)
     buf_add(out, bytes, varint_encode(bytes, number));
 }
 
-bool varint_take(uint64_t *number, struct slice *bytes)
+static bool take_long_varint(uint64_t *number, struct slice *bytes)
 {
     *number = 0;
     for (size_t at = 0; at < bytes->size && at < VARINT_MAX_BYTES; at++) {
@@ -34,6 +34,21 @@ bool varint_take(uint64_t *number, struct slice *bytes)
         return !padded && !overflows;
     }
     return false;
+}
+
+/* Nearly all tags and sizes have one byte. */
+static inline bool take_varint(uint64_t *number, struct slice *bytes)
+{
+    if (bytes->size == 0 || bytes->data[0] >= VARINT_MORE)
+        return take_long_varint(number, bytes);
+    *number = bytes->data[0];
+    *bytes = slice_of(bytes->data + 1, bytes->size - 1);
+    return true;
+}
+
+bool varint_take(uint64_t *number, struct slice *bytes)
+{
+    return take_varint(number, bytes);
 }
 
 void record_add_header(struct buf *out, unsigned tag, size_t size)
@@ -86,7 +101,7 @@ bool record_require(struct record *record, bool condition)
 }
 
 /* Takes the next field unless its tag is above `most`. */
-static bool take_field(struct slice *field, struct record *record, uint64_t most)
+static inline bool take_field(struct slice *field, struct record *record, uint64_t most)
 {
     struct slice rest = record->rest;
     uint64_t tag = 0;
@@ -94,7 +109,7 @@ static bool take_field(struct slice *field, struct record *record, uint64_t most
 
     if (rest.size == 0 || record->failure != OK)
         return false;
-    bool framed = varint_take(&tag, &rest) && varint_take(&size, &rest) && size <= rest.size;
+    bool framed = take_varint(&tag, &rest) && take_varint(&size, &rest) && size <= rest.size;
     if (!record_require(record, framed && tag > 0 && tag >= record->last_tag) || tag > most)
         return false;
     *field = slice_of(rest.data, size);

@@ -136,12 +136,11 @@ enum err ref_read_all(ref_list *refs, struct arena *arena, struct repo *repo, co
 /* Checked in the transaction that sets a ref, so that a collection cannot come between. */
 static enum err require_commit(struct repo *txn, const struct link *link, struct error *err)
 {
-    struct slice position;
+    struct link stored = *link;
+    bool found;
 
-    if (oid_equal(&link->id, &commit_root()->id))
-        return OK;
-    TRY(kv_peek(&position, repo_kv(txn), KV_COMMITS, slice_of(&link->id, OID_SIZE), err));
-    if (!position.data || kv_number_at_end(position) != link->position)
+    TRY(commit_locate(&found, &stored, txn, err));
+    if (!found || stored.position != link->position)
         return commit_missing(oid_hex(&link->id).text, err);
     return OK;
 }

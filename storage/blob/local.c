@@ -31,27 +31,6 @@ static enum err vet(const struct blob *blob, struct error *err)
     return absent_is_fine(local_path_examine(&status, &path, blob, err), err);
 }
 
-static enum err find_file(struct stat *status, struct local_path *path, const struct blob *blob,
-                          struct error *err)
-{
-    TRY(local_path_examine(status, path, blob, err));
-    if (S_ISDIR(status->st_mode))
-        return error_set(err, ERR_NO_FILE, "'%s' is a folder, not a file", blob->location);
-    return OK;
-}
-
-/* O_NONBLOCK, in case a FIFO has just taken the file's place; pread() then fails. */
-static enum err open_file(int *file, struct stat *status, const struct blob *blob,
-                          struct error *err)
-{
-    LOCAL_PATH(path);
-
-    TRY(find_file(status, &path, blob, err));
-    *file =
-        openat(path.folder, path.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    return *file < 0 ? error_errno(err, errno, "cannot open '%s'", blob->location) : OK;
-}
-
 static enum err read_exactly(char *bytes, int file, const struct blob *blob, int64_t offset,
                              size_t size, struct error *err)
 {
@@ -74,7 +53,7 @@ static enum err read_whole(struct slice *bytes, struct arena *arena, const struc
     CLEANUP(file_close) int file = -1;
     struct stat status;
 
-    TRY(open_file(&file, &status, blob, err));
+    TRY(local_path_open_file(&file, &status, blob, err));
 
     size_t size = (size_t)status.st_size;
     if (size > most)
@@ -92,7 +71,7 @@ static enum err read_range(void *bytes, const struct blob *blob, int64_t offset,
     CLEANUP(file_close) int file = -1;
     struct stat status;
 
-    TRY(open_file(&file, &status, blob, err));
+    TRY(local_path_open_file(&file, &status, blob, err));
     return read_exactly(bytes, file, blob, offset, size, err);
 }
 
@@ -102,6 +81,8 @@ static enum err fill(int file, int folder, const struct blob *blob, struct slice
     TRY(file_write_descriptor(file, bytes, blob->location, err));
     if (fsync(file) != 0 || fsync(folder) != 0)
         return error_errno(err, errno, "cannot write '%s'", blob->location);
+    /* Weir keeps what it needs of it, and each commit's file would crowd out the store's pages. */
+    (void)posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
     return OK;
 }
 
@@ -129,7 +110,7 @@ static enum err unlink_file(const struct blob *blob, struct error *err)
     LOCAL_PATH(path);
     struct stat status;
 
-    TRY(find_file(&status, &path, blob, err));
+    TRY(local_path_find_file(&status, &path, blob, err));
     if (unlinkat(path.folder, path.name, 0) != 0)
         return error_errno(err, errno, "cannot delete '%s'", blob->location);
     return OK;
@@ -151,7 +132,7 @@ static enum err stat_file(struct blob_info *info, const struct blob *blob, struc
     LOCAL_PATH(path);
     struct stat status;
 
-    TRY(find_file(&status, &path, blob, err));
+    TRY(local_path_find_file(&status, &path, blob, err));
     describe(info, &status);
     return OK;
 }

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 enum { OPEN_FOLDER = O_RDONLY | O_DIRECTORY | O_CLOEXEC };
+/* O_NONBLOCK, in case it is a FIFO. */
+enum { OPEN_FILE = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };
 
 /* While this is not zero, a folder that another thread made may be visible and not yet durable. */
 static atomic_int folders_in_the_making;
@@ -79,23 +81,28 @@ static enum err step_down(struct local_path *path, const struct blob *blob,
 
 /* All the steps in one call. Whatever stops it, an old kernel too, is left to the walk to explain.
  */
-static bool leap_down(struct local_path *path)
+static int leap(const struct blob *blob, struct slice key, int flags)
 {
-    struct open_how how = {.flags = OPEN_FOLDER, .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-    char *last = strrchr(path->segments.data, '/');
+    struct open_how how = {.flags = (unsigned)flags, .resolve = RESOLVE_NO_SYMLINKS};
+    BUF(whole);
 
-    if (!last)
-        return true;
-    *last = '\0';
-    int folder = (int)syscall(SYS_openat2, path->folder, path->segments.data, &how, sizeof how);
-    *last = '/';
-    if (folder < 0 || atomic_load(&folders_in_the_making) > 0) {
-        file_close(&folder);
+    buf_add_text(&whole, blob->store->folder);
+    buf_add_char(&whole, '/');
+    buf_add(&whole, key.data, key.size);
+    return whole.failed ? -1 : (int)syscall(SYS_openat2, AT_FDCWD, whole.data, &how, sizeof how);
+}
+
+static bool leap_down(struct local_path *path, const struct blob *blob)
+{
+    const char *last = strrchr(path->name, '/');
+    size_t above = last ? (size_t)(last + 1 - path->name) : 0;
+
+    path->folder = leap(blob, slice_of(path->name, above), OPEN_FOLDER);
+    if (path->folder < 0 || atomic_load(&folders_in_the_making) > 0) {
+        file_close(&path->folder);
         return false;
     }
-    file_close(&path->folder);
-    path->folder = folder;
-    path->name = last + 1;
+    path->name += above;
     return true;
 }
 
@@ -105,13 +112,13 @@ enum err local_path_open(struct local_path *path, const struct blob *blob,
     buf_add_text(&path->segments, *blob->key ? blob->key : ".");
     TRY(buf_check(&path->segments, err));
     path->name = path->segments.data;
+    if (leap_down(path, blob))
+        return OK;
+
     path->folder = open(blob->store->folder, OPEN_FOLDER);
     /* Not ERR_NO_FILE: a warehouse that has gone is an outage, and says nothing about its files. */
     if (path->folder < 0)
         return error_set(err, ERR_IO, "cannot open the warehouse '%s': %m", blob->store->folder);
-
-    if (leap_down(path))
-        return OK;
     for (char *slash = strchr(path->segments.data, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         TRY(step_down(path, blob, missing, err));
@@ -131,4 +138,27 @@ enum err local_path_examine(struct stat *status, struct local_path *path, const 
     if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
         return error_set(err, ERR_FORBIDDEN, "'%s' is not a regular file", blob->location);
     return OK;
+}
+
+enum err local_path_find_file(struct stat *status, struct local_path *path, const struct blob *blob,
+                              struct error *err)
+{
+    TRY(local_path_examine(status, path, blob, err));
+    if (S_ISDIR(status->st_mode))
+        return error_set(err, ERR_NO_FILE, "'%s' is a folder, not a file", blob->location);
+    return OK;
+}
+
+enum err local_path_open_file(int *file, struct stat *status, const struct blob *blob,
+                              struct error *err)
+{
+    LOCAL_PATH(path);
+
+    *file = leap(blob, slice_text(blob->key), OPEN_FILE);
+    if (*file >= 0 && fstat(*file, status) == 0 && S_ISREG(status->st_mode))
+        return OK;
+    file_close(file);
+    TRY(local_path_find_file(status, &path, blob, err));
+    *file = openat(path.folder, path.name, OPEN_FILE);
+    return *file < 0 ? error_errno(err, errno, "cannot open '%s'", blob->location) : OK;
 }

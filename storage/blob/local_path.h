@@ -26,3 +26,9 @@ enum err local_path_open(struct local_path *path, const struct blob *blob,
 /* Opens the path to a regular file or a folder. ERR_FORBIDDEN for a link, a FIFO or a device. */
 enum err local_path_examine(struct stat *status, struct local_path *path, const struct blob *blob,
                             struct error *err) MUST_CHECK;
+/* The same, and ERR_NO_FILE for a folder. */
+enum err local_path_find_file(struct stat *status, struct local_path *path, const struct blob *blob,
+                              struct error *err) MUST_CHECK;
+/* For reading, with the same refusals. */
+enum err local_path_open_file(int *file, struct stat *status, const struct blob *blob,
+                              struct error *err) MUST_CHECK;

@@ -29,11 +29,13 @@ enum err reply_framed(struct request *request, int status, const char *content_t
         return OK;
     }
 
-    char *whole = arena_array(request->arena, size, 1);
-    TRY_ALLOC(whole);
-    memcpy(mempcpy(mempcpy(whole, before.data, before.size), bytes.data, bytes.size), after.data,
-           after.size);
-    return reply_bytes(request, status, content_type, slice_of(whole, size), err);
+    BUF(whole);
+    TRY_ALLOC(buf_reserve(&whole, size));
+    buf_add(&whole, before.data, before.size);
+    buf_add(&whole, bytes.data, bytes.size);
+    buf_add(&whole, after.data, after.size);
+    TRY(buf_finish_slice(&bytes, &whole, request->arena, err));
+    return reply_bytes(request, status, content_type, bytes, err);
 }
 
 enum err reply_json(struct request *request, int status, json_t *value, struct error *err)

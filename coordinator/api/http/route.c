@@ -133,8 +133,10 @@ static const char *join(struct arena *arena, const char *const *texts, size_t co
 
     if (count == 1)
         return texts[0];
-    for (size_t i = 0; i < count; i++)
-        buf_printf(&joined, "%s%s", i ? between : "", texts[i]);
+    for (size_t i = 0; i < count; i++) {
+        buf_add_text(&joined, i ? between : "");
+        buf_add_text(&joined, texts[i]);
+    }
     return buf_finish(&joined, arena);
 }
 

@@ -102,6 +102,10 @@ enum err nessie_resolve(struct resolved *resolved, struct request *request,
         TRY(nessie_ref_require_hash(ref, role, err));
     if (!*ref->hash)
         return look_up(resolved, request, ref, err);
+    /* What follows would find the same, in more steps that also tell why it failed. */
+    if (ref->name && !*ref->steps && look_up(resolved, request, ref, err) == OK)
+        return OK;
+    error_clear(err);
     TRY(find_commit(resolved, request, ref, err));
     if (!ref->name)
         return OK;
