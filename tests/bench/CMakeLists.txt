@@ -3,7 +3,7 @@ add_executable(fill EXCLUDE_FROM_ALL fill.c)
 weir_expose(fill tests/bench/load)
 target_link_libraries(fill PRIVATE weir_catalog)
 
-add_executable(load EXCLUDE_FROM_ALL load/main.c load/connection.c load/workload.c)
+add_executable(load EXCLUDE_FROM_ALL load/main.c load/connection.c load/fiber.c load/workload.c)
 weir_expose(load tests/bench/load)
 target_link_libraries(load PRIVATE weir_base)
 

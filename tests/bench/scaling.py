@@ -36,16 +36,15 @@ def filled_catalog(folder, tables, commits):
     """The runs are short, so that the small history stays small."""
     server = Server(folder / str(tables), "--unprotected")
     subprocess.run([BIN / "fill", server.folder, str(tables), str(commits)], check=True)
+    stored = bytes_in(server.folder / "store") / commits
     with server:
         weir = Contender.of_weir(server)
         results = {
             "diffs anywhere": best_of(2, weir.generate, "diffs", 2, commits),
             "diffs in the newest 10,000": best_of(2, weir.generate, "diffs", 2, 10_000),
         }
-        before = bytes_in(server.folder / "store")
-        results["scattered-commits"] = weir.generate("scattered-commits", 2, tables)
-        stored = (bytes_in(server.folder / "store") - before) / results["scattered-commits"].count
-        results |= {w: weir.generate(w, 2, tables) for w in ("scattered-merges", "branches")}
+        writes = "scattered-commits", "scattered-merges", "branches"
+        results |= {workload: weir.generate(workload, 2, tables) for workload in writes}
     print(f"{tables:,} tables and {commits:,} commits; a commit stores {stored:,.0f} bytes")
     for workload, result in results.items():
         print(f"  {workload}: {result}", flush=True)
@@ -134,7 +133,9 @@ def loads_beside_work(folder):
             append(main, f"bench.t{number % TABLES}", c1=[number])
         stage_orders(server, "large", 10, 3_000_000)
         set_policy(server, ["retain: {history: 0s, grace: 1s}"])
-        idle, stop = weir.run("table-loads-paced", 10), threading.Event()
+        # The quietest run, since a noisy one would flatter the ratio.
+        idle = min((weir.run("table-loads-paced", 4) for _ in range(3)), key=lambda r: r.p99_ms)
+        stop = threading.Event()
 
         def repeat(*command):
             runs = 0

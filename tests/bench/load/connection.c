@@ -1,6 +1,8 @@
 #include "tests/bench/load/connection.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "tests/bench/load/fiber.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -21,15 +23,14 @@ static bool reach(struct connection *connection)
     if (connection->socket < 0)
         return false;
     setsockopt(connection->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(connection->socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = PATIENCE_S},
-               sizeof(struct timeval));
     return connect(connection->socket, (struct sockaddr *)&address, sizeof address) == 0;
 }
 
 static bool read_more(struct connection *connection)
 {
     char *room = buf_reserve(&connection->in, READ_BYTES);
-    ssize_t got = room ? recv(connection->socket, room, READ_BYTES, 0) : -1;
+    bool ready = fiber_wait(connection->socket, clock_monotonic() + (PATIENCE_S * SECOND_US));
+    ssize_t got = room && ready ? recv(connection->socket, room, READ_BYTES, 0) : -1;
 
     if (got > 0)
         buf_set_size(&connection->in, connection->in.size + (size_t)got);

@@ -1,14 +1,16 @@
 /* load WORKLOAD PORT TOKEN CLIENTS SECONDS ARGUMENT SIZE: runs clients against loopback for that
  * long, each waiting for its answer before it asks again, and prints what they saw as JSON. */
 #include "base/clock.h"
+#include "base/pool.h"
 #include "base/text.h"
+#include "tests/bench/load/fiber.h"
 #include "tests/bench/load/workload.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST_CLIENTS = 256, MOST_SECONDS = 3600 };
 
@@ -17,7 +19,6 @@ static int64_t deadline;
 static atomic_flag has_complained = ATOMIC_FLAG_INIT;
 
 static struct runner {
-    pthread_t thread;
     struct client client;
     struct buf durations; /* of int64_t, for the steps that succeeded in time */
     int64_t failures;
@@ -36,18 +37,16 @@ static bool recover(struct runner *runner)
 }
 
 /* A paced step is timed from when it was due, so that a stall counts for all that it held up. */
-static void *run(void *context)
+static void run(size_t index, void *first)
 {
-    struct runner *runner = context;
+    struct runner *runner = (struct runner *)first + index;
     int64_t interval = workload->interval_us;
     int64_t due =
         clock_monotonic() + (interval * runner->client.number / runner->client.of_clients);
 
     while (due < deadline && !runner->gave_up) {
-        int64_t early = due - clock_monotonic();
-
-        if (early > 0)
-            clock_sleep(early);
+        if (due > clock_monotonic())
+            fiber_wait(-1, due);
         bool succeeded = workload->step(&runner->client);
         int64_t duration = clock_monotonic() - due;
         if (!succeeded)
@@ -56,7 +55,23 @@ static void *run(void *context)
             buf_add(&runner->durations, &duration, sizeof duration);
         due = interval ? due + interval : clock_monotonic();
     }
-    return NULL;
+}
+
+/* One for each core. Paced clients get one each, or a thread's stall would count for them all. */
+static size_t count_threads(void)
+{
+    return (size_t)(workload->interval_us ? runners[0].client.of_clients
+                                          : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static enum err run_share(size_t thread, void *context, struct error *err)
+{
+    size_t clients = (size_t)runners[0].client.of_clients;
+    size_t first = clients * thread / count_threads();
+
+    (void)context;
+    TRY_ALLOC(fibers_run((clients * (thread + 1) / count_threads()) - first, run, &runners[first]));
+    return OK;
 }
 
 static int compare(const void *a, const void *b)
@@ -89,6 +104,7 @@ static void report(int64_t clients)
 int main(int count, char **words)
 {
     int64_t port, clients, seconds, size;
+    ERROR(err);
 
     for (workload = workloads;
          count == 8 && workload->name && !text_equal(workload->name, words[1]);)
@@ -114,11 +130,9 @@ int main(int count, char **words)
     }
 
     deadline = clock_monotonic() + (seconds * SECOND_US);
-    for (int i = 0; i < clients; i++)
-        if (pthread_create(&runners[i].thread, NULL, run, &runners[i]) != 0)
-            return 1;
+    if (parallel_for(count_threads(), count_threads(), run_share, NULL, &err) != OK)
+        return 1;
     for (int i = 0; i < clients; i++) {
-        pthread_join(runners[i].thread, NULL);
         connection_close(&runners[i].client.connection);
         if (runners[i].gave_up) {
             fprintf(stderr, "client %d cannot find what it wrote\n", i);
