@@ -85,7 +85,7 @@ enum err object_peek(struct object *object, struct repo *txn, const struct link 
 }
 
 enum err object_write_hashed(struct link *link, struct repo *txn, const struct object *object,
- struct error *err)
+                             struct error *err)
 {
     BUF(stored);
 

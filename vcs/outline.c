@@ -91,13 +91,16 @@ enum err outline_seek(struct outline *outline, struct repo *repo, enum commit_me
 {
     while (is_past(outline, measure, most)) {
         struct link parent = outline->parents[0];
-        struct link next =
-            shortcut_overshoots(outline, measure, most) ? parent : outline->shortcut;
+        struct link next = shortcut_overshoots(outline, measure, most) ? parent : outline->shortcut;
 
         TRY(outline_read(outline, repo, &next, err));
         if (measure != COMMIT_DEPTH && !is_past(outline, measure, most) &&
             !oid_equal(&next.id, &parent.id))
             TRY(outline_read(outline, repo, &parent, err));
+        if (measure == COMMIT_DEPTH && (int64_t)outline->depth < most)
+            return error_set(err, ERR_CORRUPT,
+                             "the store misplaces commit %s in its first-parent chain",
+                             oid_short(&next.id).text);
     }
     return OK;
 }

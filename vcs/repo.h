@@ -45,3 +45,5 @@ enum err repo_rotate_key(struct repo *repo, const char *folder, repo_job job, vo
 enum err repo_copy(const char *folder, const char *target, struct error *err) MUST_CHECK;
 /* What a repository consists of, as paths in its folder; ends with NULL. */
 extern const char *const repo_files[];
+/* What it also has while it is being written to, and after a crash. */
+extern const char *const repo_journal_files[];

@@ -104,11 +104,9 @@ const struct command backup_command = {
     "backup", "DIR BACKUP",
     "Copy the store, keys and configuration to a new folder, also while serving.", NULL, backup};
 
-static enum err check_file(struct slice list, const char *source, const char *folder,
-                           const char *name, struct error *err)
+static enum err check_absent(const char *folder, const char *name, struct error *err)
 {
     ARENA(arena);
-    BUF(line);
     const char *path = arena_printf(&arena, "%s/%s", folder, name);
     struct stat status;
 
@@ -118,6 +116,15 @@ static enum err check_file(struct slice list, const char *source, const char *fo
         return error_set_hint(err, "move store, signing.key, signing.pub and " CONFIG_FILE
                                    " aside, or choose a new folder");
     }
+    return OK;
+}
+
+static enum err check_file(struct slice list, const char *source, const char *folder,
+                           const char *name, struct error *err)
+{
+    BUF(line);
+
+    TRY(check_absent(folder, name, err));
     TRY(add_checksum(&line, source, name, err));
     if (!memmem(list.data, list.size, line.data, line.size))
         return error_set(err, ERR_VERIFY, "%s/%s has changed since the backup was made", source,
@@ -145,9 +152,9 @@ static enum err fill_folder(const char *source, const char *folder, struct error
 }
 
 /* Or the next attempt would refuse to overwrite them. */
-static void remove_copies(struct arena *arena, const char *folder)
+static void remove_all(struct arena *arena, const char *folder, const char *const *names)
 {
-    for (const char *const *name = repo_files; *name; name++) {
+    for (const char *const *name = names; *name; name++) {
         const char *path = arena_printf(arena, "%s/%s", folder, *name);
         if (path)
             (void)unlink(path);
@@ -167,10 +174,13 @@ static enum err restore(const struct invocation *invocation, struct error *err)
     for (const char *const *name = repo_files; *name; name++)
         TRY(check_file(list, source, folder, *name, err));
     TRY(check_file(list, source, folder, CONFIG_FILE, err));
+    for (const char *const *name = repo_journal_files; *name; name++)
+        TRY(check_absent(folder, *name, err));
 
     TRY(file_make_folders(store, PRIVATE_FOLDER, err));
     if (fill_folder(source, folder, err) != OK) {
-        remove_copies(invocation->arena, folder);
+        remove_all(invocation->arena, folder, repo_files);
+        remove_all(invocation->arena, folder, repo_journal_files);
         return error_wrap(err, "nothing was restored");
     }
     printf("Restored the catalog in %s. Next:\n\n  weir-server fsck %s\n  weir-server run %s\n",

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -84,12 +85,13 @@ static enum err step_down(struct local_path *path, const struct blob *blob,
 static int leap(const struct blob *blob, struct slice key, int flags)
 {
     struct open_how how = {.flags = (unsigned)flags, .resolve = RESOLVE_NO_SYMLINKS};
-    BUF(whole);
+    char whole[PATH_MAX];
 
-    buf_add_text(&whole, blob->store->folder);
-    buf_add_char(&whole, '/');
-    buf_add(&whole, key.data, key.size);
-    return whole.failed ? -1 : (int)syscall(SYS_openat2, AT_FDCWD, whole.data, &how, sizeof how);
+    if (strlen(blob->store->folder) + 1 + key.size >= sizeof whole)
+        return -1;
+    char *end = stpcpy(stpcpy(whole, blob->store->folder), "/");
+    *(char *)mempcpy(end, key.data, key.size) = '\0';
+    return (int)syscall(SYS_openat2, AT_FDCWD, whole, &how, sizeof how);
 }
 
 static bool leap_down(struct local_path *path, const struct blob *blob)

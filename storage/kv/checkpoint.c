@@ -209,14 +209,14 @@ static int make_room(struct store *store)
     return code;
 }
 
-enum err checkpoint_prepare(struct store *store, struct error *err)
+int checkpoint_prepare(struct store *store)
 {
     int code = make_room(store);
 
     if (code == 0 && !store->has_journal)
         code = start_journal(store);
     drop_lost_writes(store);
-    return code == 0 ? OK : store_error(store, code, err);
+    return code;
 }
 
 static int end_journal(struct store *store)

@@ -35,7 +35,7 @@ static enum err explain(int code, const char *source, const char *folder, struct
                      mdb_strerror(code));
 }
 
-static int read_mark(struct journal_mark *mark, const char *source)
+static int attempt_mark(struct journal_mark *mark, const char *source)
 {
     CLEANUP(close_environment) MDB_env *env = NULL;
     int code = open_environment(&env, source);
@@ -43,27 +43,25 @@ static int read_mark(struct journal_mark *mark, const char *source)
     return code == 0 ? checkpoint_read_mark(mark, env) : code;
 }
 
-/* Empty files stand for none, since the source may start one before the snapshot. */
-static enum err copy_journal(const char *source, const char *folder, struct error *err)
+static int read_mark(struct journal_mark *mark, const char *source)
 {
-    ARENA(arena);
-    struct journal_contents contents = {0};
-    struct journal_mark mark;
     int code = MDB_MAP_RESIZED;
 
     while (code == MDB_MAP_RESIZED)
-        code = read_mark(&mark, source);
-    if (code != 0 && code != MDB_NOTFOUND)
-        return explain(code, source, folder, err);
-    if (code == 0)
-        TRY(journal_read(&contents, &arena, source, &mark, err));
-    for (size_t file = 0; file < JOURNAL_FILES; file++) {
-        const char *path = arena_printf(&arena, "%s/%s", folder, journal_names[file]);
+        code = attempt_mark(mark, source);
+    return code;
+}
 
-        TRY_ALLOC(path);
-        TRY(file_replace(path, contents.files[file], 0600, err));
-    }
-    return OK;
+static enum err read_journal(struct journal_contents *contents, struct arena *arena,
+                             const char *source, const char *folder, struct error *err)
+{
+    struct journal_mark mark;
+    int code = read_mark(&mark, source);
+
+    *contents = (struct journal_contents){0};
+    if (code != 0)
+        return code == MDB_NOTFOUND ? OK : explain(code, source, folder, err);
+    return journal_read(contents, arena, source, &mark, err);
 }
 
 static int write_snapshot(const char *source, int file)
@@ -93,10 +91,16 @@ static enum err copy_snapshot(const char *source, const char *folder, struct err
     return code == 0 ? file_sync_folder(folder, err) : explain(code, source, folder, err);
 }
 
-static enum err join(const char *folder, struct error *err)
+static enum err join(const struct journal_contents *journal, const char *source, const char *folder,
+                     struct error *err)
 {
+    struct journal_mark mark;
     struct kv *copy;
+    int found = read_mark(&mark, folder);
 
+    if (found != 0)
+        return found == MDB_NOTFOUND ? OK : explain(found, source, folder, err);
+    TRY(journal_save(folder, journal, &mark, err));
     TRY(kv_open(&copy, folder, false, err));
     enum err code = kv_checkpoint(copy, err);
     kv_close(copy);
@@ -105,14 +109,17 @@ static enum err join(const char *folder, struct error *err)
 
 enum err kv_copy(const char *source, const char *folder, struct error *err)
 {
+    ARENA(arena);
+    struct journal_contents journal;
     enum err code = ERR_CORRUPT;
 
     TRY(file_make_folders(folder, 0700, err));
     for (int reading = 0; code == ERR_CORRUPT && reading < JOURNAL_READINGS; reading++) {
         error_clear(err);
-        code = copy_journal(source, folder, err);
+        arena_free(&arena);
+        code = read_journal(&journal, &arena, source, folder, err);
     }
     TRY(code);
     TRY(copy_snapshot(source, folder, err));
-    return join(folder, err);
+    return join(&journal, source, folder, err);
 }

@@ -35,6 +35,11 @@ static struct header header_for(struct journal_mark mark, struct slice batch)
     return header;
 }
 
+static struct slice salt_of(const struct journal_mark *mark)
+{
+    return slice_of(mark->salt, sizeof mark->salt);
+}
+
 static size_t stored_size(struct slice batch)
 {
     return (sizeof(struct header) + batch.size + JOURNAL_BLOCK - 1) / JOURNAL_BLOCK * JOURNAL_BLOCK;
@@ -72,6 +77,7 @@ static enum err read_run(struct journal_run *run, struct arena *arena, const str
 {
     struct slice batch;
 
+    run->end = JOURNAL_BLOCK;
     while (find_batch(&batch, files[run->file], (size_t)run->end, &run->last) == 1) {
         TRY_ALLOC(VEC_PUSH(arena, &run->batches, batch));
         run->end += (off_t)stored_size(batch);
@@ -103,10 +109,15 @@ enum err journal_read(struct journal_contents *contents, struct arena *arena, co
     struct slice *files = contents->files;
     struct slice batch;
 
-    for (size_t file = 0; file < JOURNAL_FILES; file++)
+    for (size_t file = 0; file < JOURNAL_FILES; file++) {
         TRY(read_file(&files[file], arena, folder, journal_names[file], err));
+        if (!slice_starts_with(files[file], salt_of(mark)))
+            return refuse_damage(folder, journal_names[file],
+                                 "is not the one that data.mdb goes with", err);
+    }
 
-    struct journal_run first = {.file = find_batch(&batch, files[1], 0, mark) == 1, .last = *mark};
+    struct journal_run first = {.file = find_batch(&batch, files[1], JOURNAL_BLOCK, mark) == 1,
+                                .last = *mark};
     TRY(read_run(&first, arena, files, err));
     struct journal_run second = {.file = !first.file, .last = first.last};
     TRY(read_run(&second, arena, files, err));
@@ -120,15 +131,47 @@ enum err journal_read(struct journal_contents *contents, struct arena *arena, co
     return OK;
 }
 
+enum err journal_save(const char *folder, const struct journal_contents *contents,
+                      const struct journal_mark *mark, struct error *err)
+{
+    ARENA(arena);
+
+    for (size_t file = 0; file < JOURNAL_FILES; file++) {
+        const char *path = arena_printf(&arena, "%s/%s", folder, journal_names[file]);
+        struct slice bytes = contents->files[file];
+
+        TRY_ALLOC(path);
+        TRY(file_replace(path, slice_starts_with(bytes, salt_of(mark)) ? bytes : salt_of(mark),
+                         0600, err));
+    }
+    return OK;
+}
+
+static int write_exactly(int file, const struct iovec *parts, int count, size_t size, off_t offset)
+{
+    ssize_t written = pwritev(file, parts, count, offset);
+
+    if (written < 0)
+        return errno;
+    return (size_t)written == size ? 0 : ENOSPC;
+}
+
 /* What a killed process wrote may be in the kernel's cache alone, hence the flush. */
 static int open_files(struct journal *journal, int flags)
 {
+    struct iovec salt = {journal->last.salt, sizeof journal->last.salt};
+
     journal->files[0] = journal->files[1] = -1;
     for (size_t at = 0; at < JOURNAL_FILES; at++) {
         int file = openat(journal->folder, journal_names[at], O_WRONLY | O_CLOEXEC | flags, 0600);
 
         journal->files[at] = file;
-        if (file < 0 || fdatasync(file) != 0)
+        if (file < 0)
+            return errno;
+        int code = flags & O_CREAT ? write_exactly(file, &salt, 1, salt.iov_len, 0) : 0;
+        if (code != 0)
+            return code;
+        if (fdatasync(file) != 0)
             return errno;
     }
     return 0;
@@ -136,7 +179,7 @@ static int open_files(struct journal *journal, int flags)
 
 int journal_create(struct journal *journal, int folder)
 {
-    *journal = (struct journal){.folder = folder};
+    *journal = (struct journal){.folder = folder, .end = JOURNAL_BLOCK};
     random_bytes(journal->last.salt, sizeof journal->last.salt);
     int code = open_files(journal, O_CREAT | O_TRUNC);
     return code == 0 && fsync(folder) != 0 ? errno : code;
@@ -169,10 +212,10 @@ static int write_batch(const struct journal *journal, struct slice batch)
                                   {(void *)batch.data, batch.size},
                                   {(void *)padding, size - sizeof header - batch.size}};
     int file = journal->files[journal->current];
-    ssize_t written = pwritev(file, parts, COUNT_OF(parts), journal->end);
+    int code = write_exactly(file, parts, COUNT_OF(parts), size, journal->end);
 
-    if (written != (ssize_t)size)
-        return written < 0 ? errno : ENOSPC;
+    if (code != 0)
+        return code;
     if (fault_fires(FAULT_STORAGE))
         return EIO;
     return fdatasync(file) == 0 ? 0 : errno;
@@ -183,10 +226,8 @@ int journal_append(struct journal *journal, struct slice batch)
     int code = write_batch(journal, batch);
 
     journal->has_debris = code != 0;
-    if (code != 0) {
-        (void)cut_debris(journal);
-        return code;
-    }
+    if (code != 0)
+        return cut_debris(journal) == 0 ? code : ENOTRECOVERABLE;
     journal->end += (off_t)stored_size(batch);
     journal->last = next_mark(journal->last);
     return 0;
@@ -200,9 +241,9 @@ int journal_switch(struct journal *journal)
     if (code != 0)
         return code;
     if (lseek(other, 0, SEEK_END) > MOST_KEPT_BYTES)
-        IGNORE(ftruncate(other, 0));
+        IGNORE(ftruncate(other, JOURNAL_BLOCK));
     journal->current = !journal->current;
-    journal->end = 0;
+    journal->end = JOURNAL_BLOCK;
     return 0;
 }
 

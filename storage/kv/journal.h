@@ -1,7 +1,9 @@
 /* Batches that are durable and not yet in LMDB: one write and one flush each.
  *
- * Two files take turns, each overwritten from its start once LMDB holds what it had. A batch starts
- * on a block of its own, so no write touches an earlier one, and only the last can be torn. */
+ * Two files take turns, each overwritten once LMDB holds what it had. The first block of each has
+ * the journal's salt, so that an emptied or foreign file cannot pass for one without batches. A
+ * batch starts on a block of its own, so no write touches an earlier one, and only the last can be
+ * torn. */
 #pragma once
 
 #include "base/arena.h"
@@ -19,7 +21,7 @@ struct journal_mark {
     struct kv_number number;
 };
 
-/* The batches in one file, from its start. */
+/* The batches in one file, from its second block. */
 struct journal_run {
     size_t file;
     off_t end;
@@ -32,8 +34,14 @@ struct journal_contents {
     struct journal_run older, newer; /* `older` is empty unless both files have batches */
 };
 
-/* The batches after `mark`. ERR_CORRUPT if a file is missing, or a batch before the last. */
+/* The batches after `mark`. ERR_CORRUPT if a file is missing or foreign, or a batch before the
+ * last. */
 enum err journal_read(struct journal_contents *contents, struct arena *arena, const char *folder,
+                      const struct journal_mark *mark, struct error *err) MUST_CHECK;
+
+/* Writes `contents` for a copy of the store that has `mark`. If they are of an earlier journal, the
+ * copy holds them already, and gets files without batches. */
+enum err journal_save(const char *folder, const struct journal_contents *contents,
                       const struct journal_mark *mark, struct error *err) MUST_CHECK;
 
 /* For one thread at a time. Its functions return 0 or an errno. */
@@ -49,6 +57,8 @@ struct journal {
 int journal_create(struct journal *journal, int folder) MUST_CHECK;
 /* To go on after `newer`. */
 int journal_resume(struct journal *journal, int folder, const struct journal_run *newer) MUST_CHECK;
+/* ENOTRECOVERABLE if the batch failed and could not be taken back, so that a restart may find it.
+ */
 int journal_append(struct journal *journal, struct slice batch) MUST_CHECK;
 /* Gives up the other file's batches, and goes on there. */
 int journal_switch(struct journal *journal) MUST_CHECK;

@@ -45,7 +45,8 @@ enum { KV_KEYS_PER_JOB = 200 };
 enum err kv_open(struct kv **kv, const char *folder, bool create, struct error *err) MUST_CHECK;
 /* Moves all that the journal holds into LMDB's file, and removes it until the next write. */
 enum err kv_checkpoint(struct kv *kv, struct error *err) MUST_CHECK;
-/* Makes a checkpoint. If that fails, the journal stays for the next start. */
+/* Makes a checkpoint if this process has written. Otherwise, or if that fails, the journal stays.
+ */
 void kv_close(struct kv *kv);
 
 /* A copy with a NUL after it, or an absent slice. */

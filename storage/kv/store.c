@@ -58,6 +58,10 @@ enum err store_error(const struct store *store, int code, struct error *err)
         error_set_hint(err, "free some space there: writes resume by themselves");
         return ERR_FULL;
     }
+    if (code == ENOTRECOVERABLE)
+        return error_set(err, ERR_IO,
+                         "the store in %s failed: the write may appear after a restart",
+                         store->folder);
     if (code == MDB_READERS_FULL)
         return error_set(err, ERR_BUSY, "too many reads of the store at once");
     if (code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND || code == MDB_INVALID)
@@ -194,7 +198,7 @@ void kv_close(struct kv *kv)
         return;
     struct store *store = kv->store;
     ERROR(failure);
-    if (kv_checkpoint(kv, &failure) != OK)
+    if (store->has_written && kv_checkpoint(kv, &failure) != OK)
         log_event(LOG_WARN, "checkpoint_failed", "cause", error_message(&failure));
     journal_close(&store->flush.journal);
     arena_free(&store->newer.memory.arena);

@@ -42,7 +42,8 @@ struct store {
     pthread_mutex_t turn;  /* held by the one job that writes; it guards what follows */
     pthread_cond_t copied; /* a checkpoint has ended */
     struct generation newer;
-    bool has_journal;
+    bool has_journal, has_written;
+    int obstacle; /* why the running job can make no change, or 0 */
     enum { OLDER_IN_LMDB, OLDER_WAITING, OLDER_BEING_COPIED } older_is;
 };
 
@@ -72,8 +73,9 @@ enum err batch_replay(struct generation *generation, struct slice batch, struct 
 
 /* checkpoint.c: restores the generations from the journal that a crash left, and writes nothing. */
 enum err checkpoint_recover(struct store *store, struct error *err) MUST_CHECK;
-/* Readies the journal and `newer` for a job. It needs `turn`, and may let go of it meanwhile. */
-enum err checkpoint_prepare(struct store *store, struct error *err) MUST_CHECK;
+/* Readies the journal and `newer` for a job, or returns what stands in the way. It needs `turn`,
+ * and may let go of it meanwhile. */
+int checkpoint_prepare(struct store *store) MUST_CHECK;
 /* A lasting copy of its `latest`; NULL when out of memory. */
 const struct version *checkpoint_keep_version(struct generation *generation) MUST_CHECK;
 /* 0, MDB_NOTFOUND if there is no journal, or a failure. */

@@ -49,10 +49,10 @@ static enum err take_turn(struct store *store, struct buf *changes, struct call 
                           struct error *err)
 {
     LOCKED(&store->turn);
-    enum err code = checkpoint_prepare(store, err);
 
-    if (code == OK)
-        code = access_run(store, changes, run_call, call, err);
+    store->has_written = true;
+    store->obstacle = checkpoint_prepare(store);
+    enum err code = access_run(store, changes, run_call, call, err);
     flush_join(&store->flush, &call->place);
     return code;
 }
@@ -89,6 +89,8 @@ static enum err change_job(struct kv *txn, void *context, struct error *err)
     if (!key_fits(change->key))
         return error_set(err, ERR_LIMIT, "a key of the store has 1 to %d bytes, not %zu",
                          KV_MAX_KEY, change->key.size);
+    if (store->obstacle != 0)
+        return store_error(store, store->obstacle, err);
     if (fault_fires(FAULT_STORAGE))
         return store_error(store, EIO, err);
     TRY_ALLOC(batch_add(txn->changes, change->table, change->key, change->value));

@@ -18,6 +18,10 @@ def restore_in_place(server, backup):
     server.start()
 
 
+def stored_bytes(server):
+    return {f.name: f.read_bytes() for f in (server.folder / "store").iterdir() if f.stem != "lock"}
+
+
 def verify(server, *flags, status=0):
     return server.weir("verify", "--trust", server.folder / "signing.pub", *flags, status=status)
 
@@ -61,7 +65,10 @@ def test_a_backup_under_load_holds_all_that_was_acknowledged(server, tmp_path, p
 def test_a_killed_servers_journal_is_backed_up_and_cannot_be_left_behind(server, tmp_path):
     server.catalog().create_namespace("kept")
     server.kill()
+    before = stored_bytes(server)
     server.tool("backup", server.folder, tmp_path / "backup")
+    server.tool("fsck", server.folder)
+    assert stored_bytes(server) == before
     (server.folder / "store/journal.0").unlink()
     for command in ["run"], ["fsck"], ["backup", tmp_path / "short"]:
         done = server.tool(command[0], server.folder, *command[1:], status=None)
@@ -91,6 +98,12 @@ def test_nothing_is_overwritten_and_damage_is_refused(server, tmp_path):
     assert "overwrites nothing" in server.tool("backup", server.folder, backup, status=None).stderr
     assert "overwrites nothing" in server.tool("restore", backup, server.folder, status=None).stderr
     assert "holds no catalog" in server.tool("backup", tmp_path, fresh, status=2).stderr
+
+    assert not list(backup.glob("store/journal*"))
+    (tmp_path / "crashed/store").mkdir(parents=True)
+    (tmp_path / "crashed/store/journal.1").write_text("the latest commits")
+    refused = server.tool("restore", backup, tmp_path / "crashed", status=None)
+    assert "journal.1 exists" in refused.stderr
 
     store = backup / "store" / "data.mdb"
     store.write_bytes(store.read_bytes()[:-1] + b"\x55")

@@ -1,5 +1,6 @@
 #include "vcs/proof/fsck.h"
 
+#include "vcs/outline.h"
 #include "vcs/proof/verifier.h"
 
 /* The index has every commit, also those that no ref leads to any more. */
@@ -41,9 +42,8 @@ static enum err check_hints(struct verifier *verifier, const struct history_comm
     const struct oid *far =
         &verifier_commit(verifier, &verifier_commit(verifier, &commit->parents[0].id)->shortcut.id)
              ->shortcut.id;
-    bool leads_back =
-        oid_equal(&shortcut.link.id, &commit->parents[0].id) || oid_equal(&shortcut.link.id, far);
-    if (!leads_back ||
+    const struct oid *due = outline_shortcut_span(commit->depth) > 1 ? far : &commit->parents[0].id;
+    if (!oid_equal(&shortcut.link.id, due) ||
         commit->depth != verifier_commit(verifier, &commit->parents[0].id)->depth + 1)
         return refuse(err, "the store misplaces it in its first-parent chain");
     TRY(ref_is_published(&marked, &verifier->repo, &commit->link.id, err));

@@ -325,7 +325,7 @@ static void a_write_whose_flush_failed_never_appears(void **state)
     write_small_batches(1);
     set(1, 1);
     failing_file = journal_names[0];
-    assert_fails(submit(false), ERR_IO, "failed");
+    assert_fails(submit(false), ERR_IO, "may appear after a restart");
     failing_file = NULL;
     assert_true(lists_as(kv, &acknowledged, (struct kv_range){0}));
     cut_power(8);
@@ -348,6 +348,7 @@ static void failing_checkpoints_stop_writes_and_lose_none(void **state)
     }
     assert_fails(code, ERR_IO, "failed");
     assert_fails(kv_checkpoint(kv, &err), ERR_IO, "failed");
+    assert_ok(submit(false)); /* it changes nothing */
     failing_file = NULL;
     restart();
     assert_true(lists_as(kv, &acknowledged, (struct kv_range){0}));
@@ -365,13 +366,21 @@ static void a_damaged_journal_is_refused(void **state)
     for (size_t at = 0; at < 120; at += 7) {
         cut_power(0);
         struct slice bytes = bytes_of(&arena, copy, journal_names[0]);
-        ((char *)bytes.data)[JOURNAL_BLOCK + at] ^= 1;
+        ((char *)bytes.data)[(2 * (size_t)JOURNAL_BLOCK) + at] ^= 1;
         save(journal_names[0], bytes);
         assert_fails(open_copy(&survivor), ERR_CORRUPT, "journal.0 goes on after a lost part");
     }
     cut_power(0);
     assert_int_equal(unlink(path_in(&arena, copy, journal_names[1])), 0);
     assert_fails(open_copy(&survivor), ERR_CORRUPT, "journal.1 is missing");
+    save(journal_names[1], slice_text(""));
+    assert_fails(open_copy(&survivor), ERR_CORRUPT, "journal.1 is not the one");
+
+    cut_power(0);
+    assert_ok(kv_checkpoint(kv, &err));
+    write_small_batches(1);
+    save("data.mdb", bytes_of(&arena, folder, "data.mdb"));
+    assert_fails(open_copy(&survivor), ERR_CORRUPT, "journal.0 is not the one");
 }
 
 static void a_closed_store_is_one_file_and_ignores_an_old_journal(void **state)
@@ -382,12 +391,6 @@ static void a_closed_store_is_one_file_and_ignores_an_old_journal(void **state)
     write_small_batches(1);
     assert_ok(kv_checkpoint(kv, &err));
     assert_int_not_equal(access(path_in(&arena, folder, journal_names[0]), F_OK), 0);
-    save("data.mdb", bytes_of(&arena, folder, "data.mdb"));
-    assert_copy_holds(&acknowledged, &acknowledged);
-
-    /* Its first batches have the same numbers as the old journal's. */
-    set(KEYS - 1, 1);
-    assert_fails(submit(true), ERR_CONFLICT, "refused");
     save("data.mdb", bytes_of(&arena, folder, "data.mdb"));
     assert_copy_holds(&acknowledged, &acknowledged);
 }

@@ -235,6 +235,24 @@ static void no_cache_hides_an_altered_commit(void **state)
     assert_fails(fsck(graph), ERR_VERIFY, "altered");
 }
 
+static void a_shortcut_that_leads_too_far_is_found_out(void **state)
+{
+    struct graph *graph = *state;
+    struct commit fourth = graph_commit(graph, &newest.link, NULL, NULL);
+    struct commit fifth = graph_commit(graph, &fourth.link, NULL, NULL);
+    struct kv_number position = kv_number(fifth.link.position);
+    struct slice key = slice_of(&position, sizeof position), stored;
+
+    /* The shortcut's id comes last. */
+    assert_ok(kv_get(&stored, &graph->arena, repo_kv(graph->repo), KV_OBJECTS, key, &err));
+    memcpy((char *)stored.data + stored.size - OID_SIZE, &commit_root()->id, OID_SIZE);
+    assert_ok(kv_put(repo_kv(graph->repo), KV_OBJECTS, key, stored, &err));
+    assert_fails(fsck(graph), ERR_VERIFY, "misplaces");
+    assert_ok(commit_read(&fifth, &graph->arena, graph->repo, &fifth.link, &err));
+    assert_fails(commit_seek(&fifth, &graph->arena, graph->repo, COMMIT_DEPTH, 4, &err),
+                 ERR_CORRUPT, "misplaces");
+}
+
 static enum err rewind_job(struct repo *txn, void *context, struct error *failure)
 {
     (void)context;
@@ -334,6 +352,7 @@ int main(void)
         TEST(only_expired_or_staged_files_may_be_gone),
         TEST(damage_to_the_store_names_its_commit),
         TEST(no_cache_hides_an_altered_commit),
+        TEST(a_shortcut_that_leads_too_far_is_found_out),
         TEST(a_ref_that_moved_unsigned_is_found_out),
         TEST(a_publish_needs_a_receipt),
         TEST(any_key_of_the_chain_verifies_the_whole),
