@@ -156,7 +156,7 @@ enum err local_path_open_file(int *file, struct stat *status, const struct blob 
 {
     LOCAL_PATH(path);
 
-    *file = leap(blob, slice_text(blob->key), OPEN_FILE);
+    *file = leap(blob, slice_of(blob->key, strlen(blob->key)), OPEN_FILE);
     if (*file >= 0 && fstat(*file, status) == 0 && S_ISREG(status->st_mode))
         return OK;
     file_close(file);

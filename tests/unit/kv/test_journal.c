@@ -110,7 +110,7 @@ static bool is_value(struct slice value, const struct model *model, size_t key)
     if (!value.data || !model->letters[key])
         return !value.data && !model->letters[key];
     return value.size == model->sizes[key] &&
-           (value.size == 0 || (value.data[0] == model->letters[key] &&
+           (value.size == 0 || ((char)value.data[0] == model->letters[key] &&
                                 memcmp(value.data, value.data + 1, value.size - 1) == 0));
 }
 
