@@ -5,18 +5,21 @@ import os
 import statistics
 import tempfile
 import time
+from contextlib import ExitStack
 from html import escape
+from itertools import product
 from math import log10
 from pathlib import Path
 
 import requests
-from bench.contender import CLIENTS, Contender, private_bytes
+from bench.contender import CLIENTS, Contender, cpu_seconds, private_bytes
 from harness.minio import Minio
 from harness.nessie_server import VERSION, NessieServer
 from harness.server import Server
 
 NESSIE = f"Nessie {VERSION}, S3"
 LEAST_WARM_ROUNDS = 5
+MOST_QUIET_WAITS = 40
 
 
 def warm(contender, seconds, least_rounds, most_rounds):
@@ -33,14 +36,6 @@ def warm(contender, seconds, least_rounds, most_rounds):
     return False
 
 
-def measure(contender, started_in, seconds):
-    results = {}
-    for workload in CLIENTS:
-        results[workload] = contender.run(workload, seconds)
-        print(f"{contender.label}, {workload}: {results[workload]}", flush=True)
-    return {"loads": results, "memory": private_bytes(contender.pid), "start": started_in}
-
-
 def time_to_first_answer(server):
     before = time.perf_counter()
     with server:
@@ -48,15 +43,14 @@ def time_to_first_answer(server):
         return time.perf_counter() - before
 
 
-def measure_weir(label, server, options):
+def start_weir(running, label, server):
     started_in = statistics.median(time_to_first_answer(server) for _ in range(5))
-    with server:
-        weir = Contender.of_weir(server, label)
-        warm(weir, 1, 2, 2)
-        return measure(weir, started_in, options.seconds)
+    weir = Contender.of_weir(running.enter_context(server), label)
+    warm(weir, 1, 2, 2)
+    return {"contender": weir, "start": started_in}
 
 
-def measure_nessie(folder, minio, options):
+def start_nessie(running, folder, minio, options):
     server = NessieServer(folder, minio, "s3://lake/nessie")
     server.java_flags = ()
     server.settings |= {
@@ -64,29 +58,66 @@ def measure_nessie(folder, minio, options):
         "nessie.version.store.persist.rocks.database-path": folder / "rocks",
     }
     minio.files.create_dir("lake")
-    with server:
-        started_in = time.perf_counter() - server.launched_at
-        nessie = Contender(NESSIE, server.url, server.process.pid, may_fail=True)
-        is_warm = warm(nessie, options.warm_seconds, LEAST_WARM_ROUNDS, options.warm_rounds)
-        return measure(nessie, started_in, options.seconds) | {"is_warm": is_warm}
+    running.enter_context(server)
+    started_in = time.perf_counter() - server.launched_at
+    nessie = Contender(NESSIE, server.url, server.process.pid, may_fail=True)
+    is_warm = warm(nessie, options.warm_seconds, LEAST_WARM_ROUNDS, options.warm_rounds)
+    return {"contender": nessie, "start": started_in, "is_warm": is_warm}
+
+
+def wait_until_quiet(pids):
+    """So that no server's compaction or clean-up runs in another's turn."""
+    os.sync()
+    for _ in range(MOST_QUIET_WAITS):
+        before = sum(map(cpu_seconds, pids))
+        time.sleep(0.5)
+        if sum(map(cpu_seconds, pids)) - before < 0.05:
+            return
+
+
+def measure(figures, minio, options):
+    """The servers take turns, so that a drift in the machine's speed reaches all alike."""
+    contenders = [measured["contender"] for measured in figures.values()]
+    pids = [minio.process.pid, *(contender.pid for contender in contenders)]
+    for measured in figures.values():
+        measured["rounds"] = {workload: [] for workload in CLIENTS}
+    for _, workload, contender in product(range(options.rounds), CLIENTS, contenders):
+        wait_until_quiet(pids)
+        result = contender.run(workload, options.seconds)
+        figures[contender.label]["rounds"][workload].append(result)
+        figures[contender.label]["memory"] = private_bytes(contender.pid)
+        print(f"{contender.label}, {workload}: {result}", flush=True)
+    for measured in figures.values():
+        measured["loads"] = {
+            workload: sorted(results, key=lambda result: result.rate)[len(results) // 2]
+            for workload, results in measured["rounds"].items()
+        }
 
 
 def ratio(figures, label, workload):
     return figures[label]["loads"][workload].rate / figures[NESSIE]["loads"][workload].rate
 
 
+def ratio_range(figures, label, workload):
+    ours, theirs = (figures[server]["rounds"][workload] for server in (label, NESSIE))
+    ratios = [one.rate / other.rate for one, other in zip(ours, theirs, strict=True)]
+    return f"{min(ratios):.1f} to {max(ratios):.1f}"
+
+
 def print_loads(figures):
     print(
-        "\n| Workload | Server | A second | Ratio | Median ms | p99 ms | Failed "
+        "\n| Workload | Server | A second | Ratio | By round | Median ms | p99 ms | Failed "
         "| CPU µs: server, generator |"
     )
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for workload in CLIENTS:
         for label, measured in figures.items():
-            r = measured["loads"][workload]
+            r, rounds = measured["loads"][workload], measured["rounds"][workload]
+            failures = sum(each.failures for each in rounds)
             print(
                 f"| {workload} | {label} | {r.rate:,.0f} | {ratio(figures, label, workload):.1f} "
-                f"| {r.median_ms:.2f} | {r.p99_ms:.1f} | {r.failures / (r.count + r.failures):.1%} "
+                f"| {ratio_range(figures, label, workload)} | {r.median_ms:.2f} | {r.p99_ms:.1f} "
+                f"| {failures / (sum(each.count for each in rounds) + failures):.1%} "
                 f"| {r.server_cpu_us:,.0f}, {r.generator_cpu_us:.0f} |"
             )
 
@@ -97,7 +128,7 @@ def print_footprints(figures):
     print("|---|--:|--:|--:|")
     for label, measured in figures.items():
         memory, start = measured["memory"], measured["start"]
-        peak = max(result.peak_bytes for result in measured["loads"].values())
+        peak = max(result.peak_bytes for rounds in measured["rounds"].values() for result in rounds)
         print(
             f"| {label} | {memory / 1e6:,.0f} MB (1/{peer['memory'] / memory:.0f}) "
             f"| {peak / 1e6:,.0f} MB | {start * 1000:,.0f} ms (1/{peer['start'] / start:.0f}) |"
@@ -147,20 +178,23 @@ def write_plot(file, figures):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20, help="of each measurement")
+    parser.add_argument("--seconds", type=int, default=10, help="of each measurement")
+    parser.add_argument("--rounds", type=int, default=5, help="of which the median is shown")
     parser.add_argument("--warm-seconds", type=int, default=15)
     parser.add_argument("--warm-rounds", type=int, default=12)
     parser.add_argument("--plot", type=Path, default=Path("bench.svg"))
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as name, Minio(Path(name) / "minio") as minio:
-        folder = Path(name)
-        figures = {NESSIE: measure_nessie(folder, minio, options)}
+    with ExitStack() as running:
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
+        minio = running.enter_context(Minio(folder / "minio"))
+        figures = {NESSIE: start_nessie(running, folder, minio, options)}
         for label, server in {
             "Weir, S3": minio.server(folder / "on-s3", "--unprotected"),
             "Weir, local files": Server(folder / "local", "--unprotected"),
         }.items():
-            figures[label] = measure_weir(label, server, options)
+            figures[label] = start_weir(running, label, server)
+        measure(figures, minio, options)
     print_loads(figures)
     print_footprints(figures)
     print_conditions(figures)
