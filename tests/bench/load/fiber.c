@@ -1,22 +1,28 @@
+/* A fiber starts by ucontext and then switches by longjmp, which needs no system call for the
+ * signal mask. The fortified longjmp would refuse to change stacks. */
+#undef _FORTIFY_SOURCE
 #include "tests/bench/load/fiber.h"
 
 #include "base/arena.h"
 #include "base/clock.h"
 
 #include <poll.h>
+#include <setjmp.h>
 #include <ucontext.h>
 
 enum { STACK_BYTES = 128 << 10 };
 #define ENDED INT64_MAX
 
 struct fiber {
-    ucontext_t state;
+    ucontext_t start;
+    sigjmp_buf state;
+    bool has_started;
     int64_t deadline;
     char stack[STACK_BYTES];
 };
 
 static _Thread_local struct {
-    ucontext_t scheduler;
+    sigjmp_buf scheduler;
     struct fiber *fibers; /* NULL outside fibers_run() */
     struct pollfd *watches;
     size_t current;
@@ -42,7 +48,8 @@ bool fiber_wait(int socket, int64_t deadline)
     }
     loop.watches[loop.current] = watch;
     loop.fibers[loop.current].deadline = deadline;
-    swapcontext(&loop.fibers[loop.current].state, &loop.scheduler);
+    if (sigsetjmp(loop.fibers[loop.current].state, false) == 0)
+        siglongjmp(loop.scheduler, 1);
     return loop.watches[loop.current].revents != 0;
 }
 
@@ -51,14 +58,20 @@ static void enter(void)
     loop.body(loop.current, loop.context);
     loop.watches[loop.current].fd = -1;
     loop.fibers[loop.current].deadline = ENDED;
+    siglongjmp(loop.scheduler, 1);
 }
 
-static void prepare(struct fiber *fiber)
+static void resume(struct fiber *fiber)
 {
-    getcontext(&fiber->state);
-    fiber->state.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = sizeof fiber->stack};
-    fiber->state.uc_link = &loop.scheduler;
-    makecontext(&fiber->state, enter, 0);
+    if (sigsetjmp(loop.scheduler, false) != 0)
+        return;
+    if (fiber->has_started)
+        siglongjmp(fiber->state, 1);
+    fiber->has_started = true;
+    getcontext(&fiber->start);
+    fiber->start.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = sizeof fiber->stack};
+    makecontext(&fiber->start, enter, 0);
+    setcontext(&fiber->start);
 }
 
 /* Returns the earliest deadline. */
@@ -71,7 +84,7 @@ static int64_t resume_ready(size_t count)
         struct fiber *fiber = &loop.fibers[loop.current];
 
         if (loop.watches[loop.current].revents || fiber->deadline <= now)
-            swapcontext(&loop.scheduler, &fiber->state);
+            resume(fiber);
         earliest = fiber->deadline < earliest ? fiber->deadline : earliest;
     }
     return earliest;
@@ -85,8 +98,6 @@ bool fibers_run(size_t count, void (*body)(size_t index, void *context), void *c
     loop.watches = arena_array(&arena, count, sizeof *loop.watches);
     if (!fibers || !loop.watches)
         return false;
-    for (size_t at = 0; at < count; at++)
-        prepare(&fibers[at]);
     loop.fibers = fibers;
     loop.body = body;
     loop.context = context;
