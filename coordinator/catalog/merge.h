@@ -36,6 +36,7 @@ struct merge_options {
 };
 
 struct merge_notes {
+    struct merge_plan plan; /* the last that was applied */
     conflict_list conflicts;
     text_list discarded;    /* a sentence for each change that a choice threw away */
     text_list kept_history; /* tables whose earlier snapshots came along unaudited */

@@ -45,6 +45,7 @@ static enum err merge_policy(const struct attempt *attempt, const struct merge_e
 enum err gate_apply_plan(struct gate *gate, const struct attempt *attempt,
                          const struct merge_plan *plan, struct error *err)
 {
+    attempt->notes->plan = *plan;
     TRY(catalog_merge(attempt->notes, gate->catalog, attempt->draft, plan, &attempt->options, err));
     TRY(contract_merge(attempt->notes, attempt->draft, plan, &attempt->options, err));
     VEC_EACH(entry, &plan->entries) {

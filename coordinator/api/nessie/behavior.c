@@ -11,6 +11,8 @@
 #define NORMAL "NORMAL"
 #define FORCE "FORCE"
 #define DROP "DROP"
+#define USUAL_KEY "defaultKeyMergeMode"
+#define MODES_KEY "keyMergeModes"
 
 static enum err read_behavior(const char **behavior, const json_t *object, const char *key,
                               struct error *err)
@@ -135,6 +137,14 @@ static enum err choose(const struct behaviors *behaviors, struct release *releas
     return OK;
 }
 
+bool behaviors_are_given(const json_t *body)
+{
+    const char *usual = json_text_at(body, USUAL_KEY);
+
+    return (usual && !text_equal(usual, NORMAL)) ||
+           json_array_size(json_object_get(body, MODES_KEY)) > 0;
+}
+
 enum err behaviors_read(struct behaviors *behaviors, struct release *release,
                         struct request *request, const json_t *body, const struct commit *target,
                         struct error *err)
@@ -143,8 +153,8 @@ enum err behaviors_read(struct behaviors *behaviors, struct release *release,
 
     behaviors->modes = json_adopt(request->arena, json_object());
     TRY_ALLOC(behaviors->modes);
-    TRY(read_behavior(&behaviors->usual, body, "defaultKeyMergeMode", err));
-    TRY(json_get_array(&modes, body, "keyMergeModes", JSON_OPTIONAL, err));
+    TRY(read_behavior(&behaviors->usual, body, USUAL_KEY, err));
+    TRY(json_get_array(&modes, body, MODES_KEY, JSON_OPTIONAL, err));
     for (size_t i = 0; i < json_array_size(modes); i++)
         TRY(note_mode(behaviors, request->arena, json_array_get(modes, i), err));
     VEC_EACH(name, &behaviors->names)

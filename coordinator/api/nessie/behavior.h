@@ -10,6 +10,8 @@ struct behaviors {
     const char *usual;
 };
 
+/* Whether any key may be treated other than as NORMAL. */
+bool behaviors_are_given(const json_t *body);
 /* Given `names`, reads the rest from the body and adds the choices to `release`. ERR_CONFLICT if
  * the target does not hold what an `expectedTargetContent` says. */
 enum err behaviors_read(struct behaviors *behaviors, struct release *release,

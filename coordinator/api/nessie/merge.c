@@ -157,6 +157,8 @@ static enum err finish(struct merging *merging, struct error *err)
         (!merging->conflict_is_result || verdict.notes.conflicts.count == 0))
         return nessie_reply_conflicts(request, conflicts, err);
     error_clear(err);
+    TRY(note_names(merging, &verdict.notes.plan, err));
+    text_list_sort_unique(&merging->behaviors.names);
     return reply_json(request, 200, response_json(merging, &verdict, code == OK, conflicts), err);
 }
 
@@ -174,9 +176,12 @@ enum err nessie_merge(struct request *request, struct error *err)
                          meta, err));
     TRY(json_get_text(&hash, merging.body, "fromHash", JSON_OPTIONAL, err));
     TRY(resolve_source(&source, &merging, hash, "Source hash", err));
-    TRY(merge_plan(&plan, request->arena, request->services->repo, &source.commit.link,
-                   &merging.head.commit.link, err));
-    TRY(note_names(&merging, &plan, err));
+    /* Otherwise only the reply needs the names, and the gate's own plan has them. */
+    if (behaviors_are_given(merging.body)) {
+        TRY(merge_plan(&plan, request->arena, request->services->repo, &source.commit.link,
+                       &merging.head.commit.link, err));
+        TRY(note_names(&merging, &plan, err));
+    }
     return finish(&merging, err);
 }
 
