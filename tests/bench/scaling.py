@@ -9,6 +9,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,48 +24,67 @@ from harness.tables import append
 
 SECONDS = 4
 ROWS_PER_FILE = 1_000_000
+FULL_METADATA_LOG = 100
 
 
 def bytes_in(folder, pattern="*"):
     return sum(path.stat().st_size for path in folder.rglob(pattern) if path.is_file())
 
 
-def best_of(runs, measure, *arguments):
-    return max((measure(*arguments) for _ in range(runs)), key=lambda result: result.rate)
+def in_turns(one, other):
+    """Of five pairs of runs, the one with the median ratio. The machine's speed drifts."""
+    pairs = [(one(), other()) for _ in range(5)]
+    return sorted(pairs, key=lambda pair: pair[0].rate / pair[1].rate)[len(pairs) // 2]
 
 
+@contextmanager
 def filled_catalog(folder, tables, commits):
-    """The runs are short, so that the small history stays small."""
+    """Yields a run for each measure. They are short, so that the small history stays small."""
     server = Server(folder / str(tables), "--unprotected")
     subprocess.run([BIN / "fill", server.folder, str(tables), str(commits)], check=True)
     stored = bytes_in(server.folder / "store") / commits
-    with server:
-        weir = Contender.of_weir(server)
-        results = {
-            "diffs anywhere": best_of(2, weir.generate, "diffs", 2, commits),
-            "diffs in the newest 10,000": best_of(2, weir.generate, "diffs", 2, 10_000),
-        }
-        writes = "scattered-commits", "scattered-merges", "branches"
-        results |= {workload: weir.generate(workload, 2, tables) for workload in writes}
     print(f"{tables:,} tables and {commits:,} commits; a commit stores {stored:,.0f} bytes")
-    for workload, result in results.items():
-        print(f"  {workload}: {result}", flush=True)
-    return results
+    with server:
+        generate_load = Contender.of_weir(server).generate
+
+        def cached_diffs():
+            store = server.folder / "store/data.mdb"
+            subprocess.run(["cat", store], stdout=subprocess.DEVNULL, check=True)
+            return generate_load("diffs", 1, commits)
+
+        writes = "scattered-commits", "scattered-merges", "branches"
+        yield {
+            "diffs anywhere": partial(generate_load, "diffs", 1, commits),
+            "diffs anywhere, with the store just read": cached_diffs,
+            "diffs in the newest 10,000": partial(generate_load, "diffs", 1, 10_000),
+        } | {workload: partial(generate_load, workload, 1, tables) for workload in writes}
 
 
 def graph_sizes(folder):
     print("\nOperations on random tables and commits, by the size of the catalog")
-    large, small = filled_catalog(folder, 100_000, 1_000_000), filled_catalog(folder, 1_000, 10_000)
-    print("Times slower:", ", ".join(f"{w} {small[w].rate / large[w].rate:.1f}" for w in small))
+    with (
+        filled_catalog(folder, 100_000, 1_000_000) as on_large,
+        filled_catalog(folder, 1_000, 10_000) as on_small,
+    ):
+        for measure in on_small:
+            small, large = in_turns(on_small[measure], on_large[measure])
+            print(f"{measure}: {small.rate / large.rate:.1f} times slower")
+            print(f"  small: {small}\n  large: {large}", flush=True)
 
 
-def http_ceiling(folder, body):
-    """Loads from a bare libmicrohttpd that has the same reply ready."""
-    (folder / "reply").write_bytes(body)
+def loads_against_ceiling(folder, server, weir, stem):
+    """The ceiling is a bare libmicrohttpd that has the same reply ready."""
+    reply = server.request("GET", f"{weir.tables}/{stem}0", 200).content
+    (folder / "reply").write_bytes(reply)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([BIN / "ceiling", folder / "reply"], **pipes) as server:
-        url = f"http://127.0.0.1:{int(server.stdout.readline())}"
-        return best_of(3, generate, "table-loads", url, server.pid, 2, "/table")
+    with subprocess.Popen([BIN / "ceiling", folder / "reply"], **pipes) as bare:
+        url = f"http://127.0.0.1:{int(bare.stdout.readline())}"
+        loads, ceiling = in_turns(
+            lambda: weir.run("table-loads", 2, stem),
+            lambda: generate("table-loads", url, bare.pid, 2, "/table"),
+        )
+    print(f"  loads of {len(reply):,} bytes: {loads}\n  the HTTP library alone: {ceiling}")
+    print(f"  Loads reach {loads.rate / ceiling.rate:.0%} of that", flush=True)
 
 
 def open_bucket(minio, name):
@@ -86,35 +107,36 @@ def commits_on_s3(folder):
     print("\nCommits on S3, against bare unsigned PUTs of the same size")
     with Minio(folder / "minio") as minio, minio.server(folder / "s3", "--unprotected") as server:
         weir = Contender.of_weir(server)
-        commits = best_of(3, weir.run, "table-commits", SECONDS)
+        while min(weir.run("table-commits", 2).versions) < FULL_METADATA_LOG:
+            pass
         size = len(server.request("GET", f"{weir.tables}/t0", 200).content)
         open_bucket(minio, "open")
         bare = ("s3-puts", minio.endpoint, minio.process.pid, SECONDS, "/open/t", size)
-        puts = best_of(3, generate, *bare)
+        commits, puts = in_turns(
+            lambda: weir.run("table-commits", SECONDS), lambda: generate(*bare)
+        )
         print(f"  commits: {commits}\n  PUTs of {size:,} bytes: {puts}")
         print(f"Commits reach {commits.rate / puts.rate:.0%} of the PUTs")
 
 
 def table_histories(folder):
     print("\nSixteen clients, by the snapshots that each table holds")
-    rates = []
     with Server(folder / "histories", "--unprotected") as server:
         weir = Contender.of_weir(server)
-        for snapshots in (10, 1000):
+
+        def commits(snapshots):
             weir.keep = snapshots
-            stem = f"keep{weir.keep}_"
-            weir.create_tables(stem)
-            while min(weir.run("table-commits", 2, stem).versions) < weir.keep:
+            return weir.run("table-commits", 2, f"keep{snapshots}_")
+
+        for snapshots in (10, 1000):
+            weir.create_tables(f"keep{snapshots}_")
+            while min(commits(snapshots).versions) < max(snapshots, FULL_METADATA_LOG):
                 pass
-            commits = weir.run("table-commits", SECONDS, stem)
-            loads = best_of(3, weir.run, "table-loads", 2, stem)
-            reply = server.request("GET", f"{weir.tables}/{stem}0", 200).content
-            ceiling = http_ceiling(folder, reply)
-            rates.append(commits.rate)
-            print(f"{weir.keep} snapshots, {len(reply):,} bytes")
-            print(f"  commits: {commits}\n  loads: {loads}\n  the HTTP library alone: {ceiling}")
-            print(f"  Loads reach {loads.rate / ceiling.rate:.0%} of that", flush=True)
-    print(f"Commits are {rates[0] / rates[1]:.1f} times slower")
+            print(f"{snapshots} snapshots")
+            loads_against_ceiling(folder, server, weir, f"keep{snapshots}_")
+        few, many = in_turns(lambda: commits(10), lambda: commits(1000))
+    print(f"Commits\n  on 10: {few}\n  on 1000: {many}")
+    print(f"Commits are {few.rate / many.rate:.1f} times slower")
 
 
 def stage_orders(server, branch, first, count):

@@ -99,6 +99,8 @@ def ratio(figures, label, workload):
 
 
 def ratio_range(figures, label, workload):
+    if label == NESSIE:
+        return ""
     ours, theirs = (figures[server]["rounds"][workload] for server in (label, NESSIE))
     ratios = [one.rate / other.rate for one, other in zip(ours, theirs, strict=True)]
     return f"{min(ratios):.1f} to {max(ratios):.1f}"

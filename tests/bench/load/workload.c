@@ -252,9 +252,9 @@ static bool put_object(struct client *client)
     ARENA(arena);
     const char *path =
         arena_printf(&arena, "%s%d/%s", client->argument, client->number, random_uuid().text);
-    const char *body = arena_printf(&arena, "%*d", (int)client->size, 0);
+    char *body = arena_array(&arena, (size_t)client->size + 1, 1);
 
-    return body && ask(client, "PUT", path, body);
+    return body && ask(client, "PUT", path, memset(body, ' ', (size_t)client->size));
 }
 
 const struct workload workloads[] = {
