@@ -23,6 +23,7 @@ struct snapshot {
 
 struct snapshot_log_entry {
     int64_t timestamp_ms, snapshot_id;
+    struct slice text; /* as JSON */
 };
 
 struct metadata_log_entry {

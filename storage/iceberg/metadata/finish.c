@@ -43,16 +43,31 @@ static void drop_passing_entries(struct metadata_builder *builder)
     next->snapshot_log.count = kept;
 }
 
+/* How many of the log's last entries are for the last snapshots, in their order. Mostly all. */
+static size_t entries_in_step(const struct table_metadata *next)
+{
+    size_t entries = next->snapshot_log.count;
+    size_t snapshots = next->snapshots.count;
+
+    while (entries && snapshots &&
+           next->snapshot_log.items[entries - 1].snapshot_id ==
+               next->snapshots.items[--snapshots].id)
+        entries--;
+    return next->snapshot_log.count - entries;
+}
+
 /* Time travel must not fall into a gap, so an expired snapshot takes all earlier entries with it.
  */
 static enum err drop_expired_entries(struct metadata_builder *builder, struct error *err)
 {
     struct table_metadata *next = &builder->next;
-    size_t first = next->snapshot_log.count;
+    size_t first = next->snapshot_log.count - entries_in_step(next);
     id_list ids = {0};
 
-    VEC_EACH(snapshot, &next->snapshots)
-        TRY_ALLOC(VEC_PUSH(builder->arena, &ids, snapshot->id));
+    /* Mostly the entry before those has expired, and nothing needs sorting. */
+    if (first && metadata_snapshot(next, next->snapshot_log.items[first - 1].snapshot_id))
+        VEC_EACH(snapshot, &next->snapshots)
+            TRY_ALLOC(VEC_PUSH(builder->arena, &ids, snapshot->id));
     id_list_sort(&ids);
     while (first && id_list_has(&ids, next->snapshot_log.items[first - 1].snapshot_id))
         first--;
@@ -181,35 +196,6 @@ static enum err write_head(struct buf *out, const struct table_metadata *made, s
     return json_write(out, json_object_get(made->spec->json, "fields"), err);
 }
 
-/* printf would be most of the cost of a commit on a long history. */
-static void add_number(struct buf *out, int64_t number)
-{
-    char digits[sizeof "-9223372036854775808"];
-    char *first = digits + sizeof digits;
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-
-    do
-        *--first = (char)('0' + (rest % 10));
-    while (rest /= 10);
-    if (number < 0)
-        *--first = '-';
-    buf_add(out, first, (size_t)(digits + sizeof digits - first));
-}
-
-static void write_snapshot_log(struct buf *out, const struct table_metadata *made)
-{
-    buf_add_text(out, ",\"snapshot-log\":[");
-    VEC_EACH(entry, &made->snapshot_log) {
-        buf_add_text(out, entry == made->snapshot_log.items ? "{\"timestamp-ms\":"
-                                                            : ",{\"timestamp-ms\":");
-        add_number(out, entry->timestamp_ms);
-        buf_add_text(out, ",\"snapshot-id\":");
-        add_number(out, entry->snapshot_id);
-        buf_add_char(out, '}');
-    }
-    buf_add_char(out, ']');
-}
-
 static void add_entry(struct buf *out, struct slice text, bool first)
 {
     if (!first)
@@ -236,10 +222,12 @@ static enum err write_text(struct table_metadata *made, struct arena *own, size_
     size_t snapshots_at = out.size;
     VEC_EACH(snapshot, &made->snapshots)
         add_entry(&out, snapshot->text, snapshot == made->snapshots.items);
-    buf_add_char(&out, ']');
-    write_snapshot_log(&out, made);
-    buf_add_text(&out, ",\"metadata-log\":[");
-    size_t log_at = out.size;
+    buf_add_text(&out, "],\"snapshot-log\":[");
+    size_t snapshot_log_at = out.size;
+    VEC_EACH(entry, &made->snapshot_log)
+        add_entry(&out, entry->text, entry == made->snapshot_log.items);
+    buf_add_text(&out, "],\"metadata-log\":[");
+    size_t metadata_log_at = out.size;
     VEC_EACH(entry, &made->metadata_log)
         add_entry(&out, entry->text, entry == made->metadata_log.items);
     buf_add_text(&out, "]}");
@@ -247,8 +235,10 @@ static enum err write_text(struct table_metadata *made, struct arena *own, size_
 
     VEC_EACH(snapshot, &made->snapshots)
         point_at_copy(&snapshot->text, made, &snapshots_at);
+    VEC_EACH(entry, &made->snapshot_log)
+        point_at_copy(&entry->text, made, &snapshot_log_at);
     VEC_EACH(entry, &made->metadata_log)
-        point_at_copy(&entry->text, made, &log_at);
+        point_at_copy(&entry->text, made, &metadata_log_at);
     return OK;
 }
 

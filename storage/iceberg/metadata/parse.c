@@ -62,9 +62,8 @@ static enum err read_snapshot(const struct reader *reader, const json_t *json, s
 static enum err read_snapshot_log(const struct reader *reader, const json_t *json,
                                   struct slice text, struct error *err)
 {
-    struct snapshot_log_entry entry;
+    struct snapshot_log_entry entry = {.text = text};
 
-    (void)text;
     TRY(json_get_int(&entry.timestamp_ms, json, "timestamp-ms", JSON_REQUIRED, err));
     TRY(json_get_int(&entry.snapshot_id, json, "snapshot-id", JSON_REQUIRED, err));
     TRY_ALLOC(VEC_PUSH(reader->own, &reader->metadata->snapshot_log, entry));

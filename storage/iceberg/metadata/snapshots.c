@@ -159,7 +159,8 @@ static enum err read_ref(json_t **ref, struct arena *arena, const char *name, co
 static enum err log_snapshot(struct metadata_builder *builder, const struct snapshot *snapshot,
                              struct error *err)
 {
-    struct snapshot_log_entry entry = {builder->now_ms, snapshot->id};
+    struct snapshot_log_entry entry = {.timestamp_ms = builder->now_ms,
+                                       .snapshot_id = snapshot->id};
     size_t count = builder->next.snapshot_log.count;
 
     if (builder->log_time_ms)
@@ -169,6 +170,11 @@ static enum err log_snapshot(struct metadata_builder *builder, const struct snap
     /* Writers' clocks differ, and Java refuses to load a log that runs backwards. */
     if (count && entry.timestamp_ms < builder->next.snapshot_log.items[count - 1].timestamp_ms)
         entry.timestamp_ms = builder->next.snapshot_log.items[count - 1].timestamp_ms;
+
+    const char *text = arena_printf(builder->arena, "{\"timestamp-ms\":%lld,\"snapshot-id\":%lld}",
+                                    (long long)entry.timestamp_ms, (long long)entry.snapshot_id);
+    TRY_ALLOC(text);
+    entry.text = slice_text(text);
     TRY_ALLOC(VEC_PUSH(builder->arena, &builder->next.snapshot_log, entry));
     return OK;
 }

@@ -69,6 +69,12 @@ static const struct table_metadata *update(const struct table_metadata *base, co
     for (size_t i = 0; i < read->snapshots.count; i++)
         assert_true(slice_equal(read->snapshots.items[i].text, made->snapshots.items[i].text));
     assert_int_equal(read->snapshot_log.count, made->snapshot_log.count);
+    for (size_t i = 0; i < read->snapshot_log.count; i++) {
+        const struct snapshot_log_entry *entry = &made->snapshot_log.items[i];
+        assert_int_equal(read->snapshot_log.items[i].snapshot_id, entry->snapshot_id);
+        assert_int_equal(read->snapshot_log.items[i].timestamp_ms, entry->timestamp_ms);
+        assert_true(slice_equal(read->snapshot_log.items[i].text, entry->text));
+    }
     assert_int_equal(read->metadata_log.count, made->metadata_log.count);
     return made;
 }
@@ -225,6 +231,32 @@ static void expiry_takes_refs_statistics_and_earlier_log_entries(void **state)
     assert_string_equal(expired->metadata_log.items[1].location, table->file);
     assert_int_equal(metadata_ref(table, "old")->id, 2);
     assert_null(update(expired, "[{'action':'remove-snapshot-ref','ref-name':'main'}]")->current);
+}
+
+static const char *log_after_expiry(const struct table_metadata *table, int id)
+{
+    const char *ids = "";
+
+    table = update(table,
+                   arena_printf(&arena, "[{'action':'remove-snapshots','snapshot-ids':[%d]}]", id));
+    VEC_EACH(entry, &table->snapshot_log)
+        ids = arena_printf(&arena, "%s%d", ids, (int)entry->snapshot_id);
+    return ids;
+}
+
+static void expiry_follows_a_log_that_a_rollback_put_out_of_order(void **state)
+{
+    const struct table_metadata *table =
+        update(with_snapshots(2, 4),
+               "[{'action':'set-snapshot-ref','ref-name':'main','type':'branch','snapshot-id':2}]");
+
+    (void)state;
+    table = update(table, arena_printf(&arena, "[%s]", append(5, 2)));
+    assert_string_equal(log_after_expiry(table, 1), "23425");
+    assert_string_equal(log_after_expiry(table, 2), "5");
+    assert_string_equal(log_after_expiry(table, 3), "425");
+    assert_string_equal(log_after_expiry(table, 4), "25");
+    assert_string_equal(log_after_expiry(table, 5), "");
 }
 
 static void encryption_keys_come_and_go(void **state)
@@ -437,6 +469,7 @@ int main(void)
         cmocka_unit_test(equal_definitions_keep_their_ids),
         cmocka_unit_test(the_log_shows_only_what_readers_could_see),
         cmocka_unit_test(expiry_takes_refs_statistics_and_earlier_log_entries),
+        cmocka_unit_test(expiry_follows_a_log_that_a_rollback_put_out_of_order),
         cmocka_unit_test(encryption_keys_come_and_go),
         cmocka_unit_test(bad_updates_name_their_cause),
         cmocka_unit_test(each_requirement_can_hold_and_fail),
