@@ -37,6 +37,34 @@ def in_turns(one, other):
     return sorted(pairs, key=lambda pair: pair[0].rate / pair[1].rate)[len(pairs) // 2]
 
 
+def hash_of(weir, revision):
+    page = weir.ask("GET", f"/api/v2/trees/{revision}/history?max-records=1")
+    return page["logEntries"][0]["commitMeta"]["hash"]
+
+
+def count_refs(weir):
+    page = weir.ask("GET", "/api/v2/trees")
+    count = len(page["references"])
+    while page["hasMore"]:
+        page = weir.ask("GET", f"/api/v2/trees?page-token={page['token']}")
+        count += len(page["references"])
+    return count
+
+
+def checked_commits(weir, workload, tables):
+    before = hash_of(weir, "main")
+    result = weir.generate(workload, 1, tables)
+    assert hash_of(weir, f"main~{sum(result.versions)}") == before
+    return result
+
+
+def checked_branches(weir):
+    before = count_refs(weir)
+    result = weir.generate("branches", 1, 0)
+    assert count_refs(weir) == before + sum(result.versions)
+    return result
+
+
 @contextmanager
 def filled_catalog(folder, tables, commits):
     """Yields a run for each measure. They are short, so that the small history stays small."""
@@ -45,19 +73,21 @@ def filled_catalog(folder, tables, commits):
     stored = bytes_in(server.folder / "store") / commits
     print(f"{tables:,} tables and {commits:,} commits; a commit stores {stored:,.0f} bytes")
     with server:
-        generate_load = Contender.of_weir(server).generate
+        weir = Contender.of_weir(server)
 
         def cached_diffs():
             store = server.folder / "store/data.mdb"
             subprocess.run(["cat", store], stdout=subprocess.DEVNULL, check=True)
-            return generate_load("diffs", 1, commits)
+            return weir.generate("diffs", 1, commits)
 
-        writes = "scattered-commits", "scattered-merges", "branches"
         yield {
-            "diffs anywhere": partial(generate_load, "diffs", 1, commits),
+            "diffs anywhere": partial(weir.generate, "diffs", 1, commits),
             "diffs anywhere, with the store just read": cached_diffs,
-            "diffs in the newest 10,000": partial(generate_load, "diffs", 1, 10_000),
-        } | {workload: partial(generate_load, workload, 1, tables) for workload in writes}
+            "diffs in the newest 10,000": partial(weir.generate, "diffs", 1, 10_000),
+            "commits": partial(checked_commits, weir, "scattered-commits", tables),
+            "merges": partial(checked_commits, weir, "scattered-merges", tables),
+            "branches": partial(checked_branches, weir),
+        }
 
 
 def graph_sizes(folder):
@@ -179,16 +209,22 @@ def loads_beside_work(folder):
         print(f"The 99th percentile is {busy.p99_ms / idle.p99_ms:.1f} times as long")
 
 
+def bytes_written(server):
+    """To files, by the server and by this client. Space that is reused counts too."""
+    counters = (Path(f"/proc/{pid}/io").read_text() for pid in (server.process.pid, "self"))
+    return sum(int(text.partition("wchar:")[2].split()[0]) for text in counters)
+
+
 def timed(server, work):
-    """Its seconds, and the bytes that it adds to the store and the warehouse: all, and of data."""
-    before = bytes_in(server.folder), bytes_in(server.warehouse, "*.parquet")
+    """Its seconds, the bytes that it writes, and the bytes of data files that it adds."""
+    before = bytes_written(server), bytes_in(server.warehouse, "*.parquet")
     os.sync()
     started = time.perf_counter()
     work()
     seconds = time.perf_counter() - started
     return (
         seconds,
-        bytes_in(server.folder) - before[0],
+        bytes_written(server) - before[0],
         bytes_in(server.warehouse, "*.parquet") - before[1],
     )
 

@@ -37,14 +37,19 @@ def warm(contender, seconds, least_rounds, most_rounds):
 
 
 def time_to_first_answer(server):
-    before = time.perf_counter()
-    with server:
-        requests.get(f"{server.url}/api/v2/config", timeout=10).raise_for_status()
-        return time.perf_counter() - before
+    """The median of five starts, since the first may fetch the program or find it uncached."""
+
+    def start():
+        before = time.perf_counter()
+        with server:
+            requests.get(f"{server.url}/api/v2/config", timeout=10).raise_for_status()
+            return time.perf_counter() - before
+
+    return statistics.median(start() for _ in range(5))
 
 
 def start_weir(running, label, server):
-    started_in = statistics.median(time_to_first_answer(server) for _ in range(5))
+    started_in = time_to_first_answer(server)
     weir = Contender.of_weir(running.enter_context(server), label)
     warm(weir, 1, 2, 2)
     return {"contender": weir, "start": started_in}
@@ -58,8 +63,8 @@ def start_nessie(running, folder, minio, options):
         "nessie.version.store.persist.rocks.database-path": folder / "rocks",
     }
     minio.files.create_dir("lake")
+    started_in = time_to_first_answer(server)
     running.enter_context(server)
-    started_in = time.perf_counter() - server.launched_at
     nessie = Contender(NESSIE, server.url, server.process.pid, may_fail=True)
     is_warm = warm(nessie, options.warm_seconds, LEAST_WARM_ROUNDS, options.warm_rounds)
     return {"contender": nessie, "start": started_in, "is_warm": is_warm}

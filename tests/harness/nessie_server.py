@@ -1,7 +1,5 @@
 """The real Nessie server on loopback, with its warehouse in MinIO."""
 
-import time
-
 import requests
 
 from harness import tools
@@ -51,7 +49,6 @@ class NessieServer(Service):
         java = tools.conda_env("java21", "openjdk=21") / "lib/jvm/bin/java"
         flags = [f"-D{key}={value}" for key, value in self.settings.items()]
         command = [java, *self.java_flags, *flags, "-jar", jar]
-        self.launched_at = time.perf_counter()
         return self.launch(command, cwd=self.folder, env=clean_environment(self.folder))
 
     def is_ready(self):

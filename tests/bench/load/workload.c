@@ -188,8 +188,10 @@ static const char *new_branch(struct client *client, struct arena *arena)
 static bool create_branch(struct client *client)
 {
     ARENA(arena);
+    bool done = new_branch(client, &arena) != NULL;
 
-    return new_branch(client, &arena) != NULL;
+    client->version += done;
+    return done;
 }
 
 static bool diff_three_commits(struct client *client)
