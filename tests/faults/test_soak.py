@@ -1,4 +1,4 @@
-"""A steady mixed load leaves memory and descriptors flat. WEIR_TEST_SCALE=300 takes 30 minutes."""
+"""A steady mixed load leaves memory and descriptors flat. WEIR_TEST_SCALE=60 takes 30 minutes."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,10 @@ from statistics import median
 from harness.server import Server
 from harness.workload import Workload
 
-SECONDS = 6 * int(os.environ.get("WEIR_TEST_SCALE", "1"))
+# Memory rises and falls every few seconds, so each third must be longer than that.
+SECONDS = 30 * int(os.environ.get("WEIR_TEST_SCALE", "1"))
+# Enough to fill what the store keeps in memory of its journal, several times over.
+WARM_UP_STEPS = 1200
 SAMPLES = 60
 MIB = 1 << 20
 
@@ -23,8 +26,10 @@ def test_memory_and_descriptors_stay_flat(tmp_path):
     # A small cache, so that it is full well before the end.
     with (
         Server(tmp_path / "weir", config="limits: {metadata_cache: 1MiB}") as server,
-        Workload(server, pause=min(SECONDS / 600, 0.5)) as load,
+        Workload(server, pause=min(SECONDS / 3000, 0.5)) as load,
     ):
+        while load.steps.total() < WARM_UP_STEPS and not load.stopping.wait(0.1):
+            pass
         while len(samples) < SAMPLES and not load.stopping.wait(SECONDS / SAMPLES):
             samples.append(sample(server.process.pid))
 
