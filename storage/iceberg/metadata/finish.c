@@ -62,15 +62,16 @@ static enum err drop_expired_entries(struct metadata_builder *builder, struct er
 {
     struct table_metadata *next = &builder->next;
     size_t first = next->snapshot_log.count - entries_in_step(next);
-    id_list ids = {0};
 
     /* Mostly the entry before those has expired, and nothing needs sorting. */
-    if (first && metadata_snapshot(next, next->snapshot_log.items[first - 1].snapshot_id))
+    if (first && metadata_snapshot(next, next->snapshot_log.items[first - 1].snapshot_id)) {
+        id_list ids = {0};
         VEC_EACH(snapshot, &next->snapshots)
             TRY_ALLOC(VEC_PUSH(builder->arena, &ids, snapshot->id));
-    id_list_sort(&ids);
-    while (first && id_list_has(&ids, next->snapshot_log.items[first - 1].snapshot_id))
-        first--;
+        id_list_sort(&ids);
+        while (first && id_list_has(&ids, next->snapshot_log.items[first - 1].snapshot_id))
+            first--;
+    }
     if (first) {
         next->snapshot_log.items += first;
         next->snapshot_log.count -= first;
