@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from bench.contender import TABLES, Contender, generate
 from harness import BIN
 from harness.minio import REGION, Minio
+from harness.nessie import Nessie
 from harness.sales import CONTRACT, publish_shop, run_job, set_policy
 from harness.server import Server
 from harness.tables import append
@@ -37,31 +38,25 @@ def in_turns(one, other):
     return sorted(pairs, key=lambda pair: pair[0].rate / pair[1].rate)[len(pairs) // 2]
 
 
-def hash_of(weir, revision):
-    page = weir.ask("GET", f"/api/v2/trees/{revision}/history?max-records=1")
-    return page["logEntries"][0]["commitMeta"]["hash"]
+def hash_of(server, revision):
+    return Nessie(server).log(revision, max_records=1)[0]["hash"]
 
 
-def count_refs(weir):
-    page = weir.ask("GET", "/api/v2/trees")
-    count = len(page["references"])
-    while page["hasMore"]:
-        page = weir.ask("GET", f"/api/v2/trees?page-token={page['token']}")
-        count += len(page["references"])
-    return count
+def count_refs(server):
+    return sum(map(len, Nessie(server).pages("trees", "references")))
 
 
-def checked_commits(weir, workload, tables):
-    before = hash_of(weir, "main")
+def checked_commits(server, weir, workload, tables):
+    before = hash_of(server, "main")
     result = weir.generate(workload, 1, tables)
-    assert hash_of(weir, f"main~{sum(result.versions)}") == before
+    assert hash_of(server, f"main~{sum(result.versions)}") == before
     return result
 
 
-def checked_branches(weir):
-    before = count_refs(weir)
+def checked_branches(server, weir):
+    before = count_refs(server)
     result = weir.generate("branches", 1, 0)
-    assert count_refs(weir) == before + sum(result.versions)
+    assert count_refs(server) == before + sum(result.versions)
     return result
 
 
@@ -84,9 +79,9 @@ def filled_catalog(folder, tables, commits):
             "diffs anywhere": partial(weir.generate, "diffs", 1, commits),
             "diffs anywhere, with the store just read": cached_diffs,
             "diffs in the newest 10,000": partial(weir.generate, "diffs", 1, 10_000),
-            "commits": partial(checked_commits, weir, "scattered-commits", tables),
-            "merges": partial(checked_commits, weir, "scattered-merges", tables),
-            "branches": partial(checked_branches, weir),
+            "commits": partial(checked_commits, server, weir, "scattered-commits", tables),
+            "merges": partial(checked_commits, server, weir, "scattered-merges", tables),
+            "branches": partial(checked_branches, server, weir),
         }
 
 
