@@ -5,11 +5,11 @@ import os
 import select
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlparse
 
 import requests
 from harness import BIN
+from harness.usage import cpu_seconds, private_bytes
 
 SCHEMA = {
     "type": "struct",
@@ -39,16 +39,6 @@ class Result:
             f"slowest {self.slowest_ms:.0f} ms; CPU {self.server_cpu_us:,.0f} µs "
             f"and {self.generator_cpu_us:.0f} µs in the generator"
         )
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def private_bytes(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("RssAnon:")[2].split()[0]) * 1024
 
 
 def generate(workload, url, pid, seconds, argument, size=0, token="", may_fail=False):

@@ -12,10 +12,11 @@ from math import log10
 from pathlib import Path
 
 import requests
-from bench.contender import CLIENTS, Contender, cpu_seconds, private_bytes
+from bench.contender import CLIENTS, Contender
 from harness.minio import Minio
 from harness.nessie_server import VERSION, NessieServer
 from harness.server import Server
+from harness.usage import cpu_seconds, private_bytes
 
 NESSIE = f"Nessie {VERSION}, S3"
 LEAST_WARM_ROUNDS = 5

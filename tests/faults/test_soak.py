@@ -1,10 +1,10 @@
 """A steady mixed load leaves memory and descriptors flat. WEIR_TEST_SCALE=60 takes 30 minutes."""
 
 import os
-from pathlib import Path
 from statistics import median
 
 from harness.server import Server
+from harness.usage import private_bytes
 from harness.workload import Workload
 
 # Memory rises and falls every few seconds, so each third must be longer than that.
@@ -16,9 +16,7 @@ MIB = 1 << 20
 
 
 def sample(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    private = int(status.split("RssAnon:")[1].split()[0]) * 1024
-    return private, len(os.listdir(f"/proc/{pid}/fd"))
+    return private_bytes(pid), len(os.listdir(f"/proc/{pid}/fd"))
 
 
 def test_memory_and_descriptors_stay_flat(tmp_path):
